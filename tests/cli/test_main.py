@@ -43,3 +43,8 @@ def test_each_commands_help_has_an_example(path, command):
 
 def test_the_version_is_printed():
     assert winlab("--version").stdout.startswith("winlab 0.")
+
+
+@pytest.mark.parametrize(("path", "command"), list(commands(typer.main.get_command(build_app()))))
+def test_no_usage_line_doubles_its_brackets(path, command):
+    assert "[[" not in " ".join(command.collect_usage_pieces(typer.Context(command)))

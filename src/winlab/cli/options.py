@@ -1,7 +1,5 @@
-"""Options and output that several commands share."""
+"""Options that several commands share."""
 
-import json
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -23,7 +21,6 @@ Out = Annotated[
     Path | None,
     typer.Option("--out", metavar="DIR", help="The run folder. Default: a new one in WINLAB_HOME."),
 ]
-
-
-def print_json(document: object) -> None:
-    sys.stdout.write(json.dumps(document, indent=2) + "\n")
+MaxCost = Annotated[
+    float | None, typer.Option(min=0, metavar="DOLLARS", help="Start no cell that would pass this cost.")
+]

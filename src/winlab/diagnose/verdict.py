@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, ClassVar
 
 from winlab.diagnose import diagnostics, environment, fingerprint, statuses, telling
 from winlab.diagnose.advice import write_fix
@@ -27,6 +27,7 @@ _END = 2**62  # the offset of the exit code: after everything in the log
 
 @dataclass(frozen=True)
 class Diagnosis:
+    format: ClassVar[int] = 1
     cause: str
     evidence: tuple[Evidence, ...]
     fix: str | None
@@ -41,6 +42,7 @@ class Diagnosis:
 
     def as_json(self) -> dict[str, Any]:
         return {
+            "format": self.format,
             "cause": self.cause,
             "evidence": [evidence._asdict() for evidence in self.evidence],
             "fix": self.fix,

@@ -146,4 +146,5 @@ def _also_escaped(secrets: Collection[str]) -> set[str]:
 
 def _diagnosis(result: CellResult) -> dict[str, object]:
     failure = result.failure.model_dump(mode="json") if result.failure else {}
-    return {"cause": result.cause, "fingerprint": result.fingerprint, "environment": result.axes, **failure}
+    known = {"cause": result.cause, "fingerprint": result.fingerprint, "environment": result.axes}
+    return {"format": FORMAT, **known, **failure}

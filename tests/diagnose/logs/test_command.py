@@ -24,7 +24,7 @@ def test_json_from_standard_input():
     log = b"ok\nLINK : fatal error LNK1181: cannot open input file 'z.lib'\n"
     done = subprocess.run([*WINLAB, "diagnose", "-", "--json"], input=log, capture_output=True, check=True)
     document = json.loads(done.stdout)
-    assert list(document) == ["cause", "evidence", "fix", "fingerprint", "environment", "others"]
+    assert list(document) == ["format", "cause", "evidence", "fix", "fingerprint", "environment", "others"]
     assert document["evidence"] == [{"line": 2, "text": log.decode().splitlines()[1]}]
 
 

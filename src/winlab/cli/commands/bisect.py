@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 import winlab
-from winlab.cli.options import AsJson, LabName, MatrixFile, print_json
+from winlab.cli.options import AsJson, LabName, MatrixFile, MaxCost
+from winlab.cli.output import follow
 
 
 class Same(StrEnum):
@@ -43,9 +44,7 @@ def command(
         int, typer.Option(min=1, help="Settle for a range with this many skips in it.")
     ] = 32,
     fresh: Annotated[bool, typer.Option("--fresh", help="Reuse no probe of an earlier bisect.")] = False,
-    max_cost: Annotated[
-        float | None, typer.Option(min=0, metavar="DOLLARS", help="Start no probe that would pass this cost.")
-    ] = None,
+    max_cost: MaxCost = None,
     lab: LabName = None,
     out: Annotated[
         Path | None,
@@ -62,33 +61,23 @@ def command(
       winlab bisect matrix.yml --axis pip:torch --good 2.3.1 --bad 2.5.0 --only python=3.11
       winlab bisect matrix.yml --good llvm-19_3.10 --bad llvm-22_3.13
     """
-    from winlab.report.hunt_summary import print_bisect
-    from winlab.report.live import terminal_progress
-
-    try:
-        with terminal_progress() as progress:
-            result = winlab.bisect(
-                matrix,
-                axis=axis,
-                good=good,
-                bad=bad,
-                values=() if values is None else values,
-                only=only or (),
-                same=same.value,
-                repeat=repeat,
-                max_skips=max_skips,
-                fresh=fresh,
-                lab=lab,
-                out=out,
-                jobs=jobs,
-                max_cost=max_cost,
-                progress=progress,
-            )
-        status = result.exit_status
-    except winlab.InterruptedBisectError as interruption:
-        result, status = interruption.result, 130
-    if as_json:
-        print_json(result.model_dump(mode="json"))
-    else:
-        print_bisect(result)
-    raise typer.Exit(status)
+    follow(
+        lambda progress: winlab.bisect(
+            matrix,
+            axis=axis,
+            good=good,
+            bad=bad,
+            values=() if values is None else values,
+            only=only or (),
+            same=same.value,
+            repeat=repeat,
+            max_skips=max_skips,
+            fresh=fresh,
+            lab=lab,
+            out=out,
+            jobs=jobs,
+            max_cost=max_cost,
+            progress=progress,
+        ),
+        as_json,
+    )

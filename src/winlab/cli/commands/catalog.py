@@ -5,12 +5,13 @@ from typing import Annotated
 
 import typer
 
-from winlab.cli.options import AsJson, print_json
+from winlab.cli.options import AsJson
+from winlab.cli.output import print_json
 
 
 def command(
     words: Annotated[
-        list[str] | None, typer.Argument(metavar="[WORD]...", help="List only what has all of these words.")
+        list[str] | None, typer.Argument(metavar="WORD", help="List only what has all of these words.")
     ] = None,
     sources: Annotated[bool, typer.Option("--sources", help="Also print each fact and its source.")] = False,
     as_json: AsJson = False,
@@ -24,7 +25,7 @@ def command(
 
     items = search(load_catalog(), words or [])
     if as_json:
-        print_json({"format": 1, "entries": [asdict(item) for item in items]})
+        print_json({"entries": [asdict(item) for item in items]})
         return
     width = max(len(item.name) for item in items)
     for item in items:

@@ -1,10 +1,13 @@
+"""`winlab diagnose`."""
+
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import winlab
-from winlab.cli.options import AsJson, print_json
+from winlab.cli.options import AsJson
+from winlab.cli.output import print_json
 
 
 def command(

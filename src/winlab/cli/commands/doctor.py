@@ -5,7 +5,8 @@ from dataclasses import asdict
 
 import typer
 
-from winlab.cli.options import AsJson, LabName, print_json
+from winlab.cli.options import AsJson, LabName
+from winlab.cli.output import print_json
 
 
 def command(lab: LabName = None, as_json: AsJson = False) -> None:

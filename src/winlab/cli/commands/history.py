@@ -6,12 +6,13 @@ from typing import Annotated
 
 import typer
 
-from winlab.cli.options import AsJson, print_json
+from winlab.cli.options import AsJson
+from winlab.cli.output import print_json
 
 
 def command(
     word: Annotated[
-        str | None, typer.Argument(metavar="[CELL|FINGERPRINT]", help="Default: a strip for every cell.")
+        str | None, typer.Argument(metavar="CELL|FINGERPRINT", help="Default: a strip for every cell.")
     ] = None,
     matrix: Annotated[
         str | None,
@@ -28,7 +29,6 @@ def command(
     """
     from winlab.report.history import print_history
     from winlab.results.history import look_up
-    from winlab.results.history_store import FORMAT
     from winlab.spec.matrix import read_matrix
 
     if word and not matrix and word.endswith((".yml", ".yaml")) and Path(word).is_file():
@@ -37,6 +37,6 @@ def command(
     found = look_up(word, name, last)
     if as_json:
         listed = [asdict(series) | {"nights": list(map(asdict, nights))} for series, nights in found.items()]
-        print_json({"format": FORMAT, "series": listed})
+        print_json({"series": listed})
     else:
         print_history(found, in_full=word is not None)

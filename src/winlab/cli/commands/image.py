@@ -1,11 +1,11 @@
 """`winlab image`."""
 
-import sys
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from winlab.cli.options import AsJson, LabName, print_json
+from winlab.cli.options import AsJson, LabName
+from winlab.cli.output import print_json, say
 
 if TYPE_CHECKING:
     from winlab.images.records import Image
@@ -49,7 +49,7 @@ def build(
     from winlab.run.baking import bake_all, read_order
 
     order = read_order(recipe)
-    options = Options(accepted_terms(accept_terms or []), order.lock, refresh, _say, restart=not no_restart)
+    options = Options(accepted_terms(accept_terms or []), order.lock, refresh, say, restart=not no_restart)
     if dry_run:
         documents = [preview(each, load_catalog(), order.lock.read()) for each in order.recipes]
         texts = [preview_lines(document) for document in documents]
@@ -58,7 +58,7 @@ def build(
         documents = [{**each.image.as_json(), "built": each.built} for each in baked]
         texts = [show_lines(each.image) for each in baked]
     if as_json:
-        print_json({"format": 1, "images": documents})
+        print_json({"images": documents})
     else:
         print("\n\n".join(map("\n".join, texts)))
 
@@ -73,7 +73,7 @@ def list_images(lab: LabName = None, as_json: AsJson = False) -> None:
 
     images = _images(lab)
     if as_json:
-        print_json({"format": 1, "images": [image.as_json() for image in images]})
+        print_json({"images": [image.as_json() for image in images]})
     else:
         print(*list_lines(images), sep="\n")
 
@@ -108,14 +108,14 @@ def diff(old: ImageName, new: ImageName, lab: LabName = None, as_json: AsJson = 
     found = differences(before, after)
     if as_json:
         changes = [{"subject": subject, "old": pair[0], "new": pair[1]} for subject, pair in found.items()]
-        print_json({"format": 1, "old": before.id, "new": after.id, "differences": changes})
+        print_json({"old": before.id, "new": after.id, "differences": changes})
     else:
         print(*diff_lines(before, after, found), sep="\n")
 
 
 @command.command()
 def prune(
-    names: Annotated[list[str] | None, typer.Argument(metavar="[IMAGE]...", help="Remove these too.")] = None,
+    names: Annotated[list[str] | None, typer.Argument(metavar="IMAGE", help="Remove these too.")] = None,
     lab: LabName = None,
     unused_days: Annotated[
         int | None, typer.Option(min=0, metavar="N", help="Also remove images unused for N days; 0 is all.")
@@ -139,7 +139,7 @@ def prune(
     gone = [{"name": image.name, "id": image.id} for each in pruned for image in each.images]
     snapshots = [layer.snapshot for each in pruned for layer in each.layers]
     if as_json:
-        print_json({"format": 1, "images": gone, "snapshots": snapshots})
+        print_json({"images": gone, "snapshots": snapshots})
         return
     verb = "Would remove" if dry_run else "Removed"
     lines = [f"{verb} image {image['name']} ({image['id']})" for image in gone]
@@ -154,7 +154,3 @@ def _images(lab: str | None) -> "list[Image]":
         return all_images()
     with sites_of(lab) as sites:
         return [image for image in all_images() if image.site in {site.name for site in sites}]
-
-
-def _say(line: str) -> None:
-    print(line, file=sys.stderr, flush=True)

@@ -1,14 +1,20 @@
+"""`winlab init`."""
+
 import shlex
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from winlab.cli.options import AsJson
+from winlab.cli.output import print_json
+
 
 def command(
     folder: Annotated[
-        Path, typer.Argument(metavar="[FOLDER]", help="The project.", show_default=False)
+        Path, typer.Argument(metavar="FOLDER", help="The project.", show_default=False)
     ] = Path(),
+    as_json: AsJson = False,
 ) -> None:
     """Write a first matrix.yml for a project. Never overwrites a file.
 
@@ -17,4 +23,7 @@ def command(
     from winlab.api.starter.write import write_starter
 
     path, project = write_starter(folder)
-    typer.echo(f"Wrote {path} for {project.description}.\nNext: winlab run {shlex.quote(str(path))}")
+    if as_json:
+        print_json({"path": str(path.absolute()), "kind": project.kind})
+    else:
+        typer.echo(f"Wrote {path} for {project.description}.\nNext: winlab run {shlex.quote(str(path))}")

@@ -1,9 +1,12 @@
+"""`winlab inspect`."""
+
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from winlab.cli.options import AsJson, print_json
+from winlab.cli.options import AsJson
+from winlab.cli.output import print_json
 
 
 def command(

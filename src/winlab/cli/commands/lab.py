@@ -1,11 +1,13 @@
-import sys
+"""`winlab lab`."""
+
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from winlab.cli.options import AsJson, print_json
+from winlab.cli.options import AsJson
+from winlab.cli.output import print_json, say
 from winlab.errors import InputError, LabError
 
 if TYPE_CHECKING:
@@ -29,7 +31,7 @@ def up(file: LabFile = None, lab: LabOption = None, as_json: AsJson = False) -> 
     """
     accounts = _accounts(file or lab)
     for account in accounts:
-        account.up(_progress)
+        account.up(say)
     _show([account.status() for account in accounts], as_json)
 
 
@@ -46,7 +48,7 @@ def down(
     """
     accounts = _accounts(file or lab)
     for account in accounts:
-        account.down(force, _progress)
+        account.down(force, say)
     _show([account.status() for account in accounts], as_json)
 
 
@@ -69,7 +71,7 @@ def reap(file: LabFile = None, lab: LabOption = None, as_json: AsJson = False) -
     removed = [outcome for outcome in outcomes if not outcome.error]
     failed = [outcome for outcome in outcomes if outcome.error]
     if as_json:
-        print_json({"format": 1, "removed": list(map(asdict, removed)), "failed": list(map(asdict, failed))})
+        print_json({"removed": list(map(asdict, removed)), "failed": list(map(asdict, failed))})
     else:
         for outcome in removed:
             print(f"Removed {outcome.kind} {outcome.id}" + (f" of {outcome.owner}" if outcome.owner else ""))
@@ -92,15 +94,9 @@ def prices(
     """
     written = [str(account.refresh_prices(out)) for account in _accounts(file or lab)]
     if as_json:
-        print_json({"format": 1, "files": written})
+        print_json({"files": written})
     else:
         print(*(f"Wrote {path}" for path in written), sep="\n")
-
-
-def _named(name: str | None) -> str:
-    if not name:
-        raise InputError("no lab file is named", "Example: winlab lab status labs/ec2.yml")
-    return name
 
 
 def _accounts(name: str | None) -> list["Account"]:
@@ -127,17 +123,16 @@ def _members(name: str | None) -> list[object]:
     from winlab.labs.registry import open_lab
     from winlab.labs.several import Several
 
-    lab = open_lab(_named(name))
+    if not name:
+        raise InputError("no lab file is named", "Example: winlab lab status labs/ec2.yml")
+    lab = open_lab(name)
     return list(lab.labs) if isinstance(lab, Several) else [lab]
-
-
-def _progress(line: str) -> None:
-    print(line, file=sys.stderr, flush=True)
 
 
 def _show(statuses: list["Status"], as_json: bool) -> None:
     if as_json:
-        return print_json({"format": 1, "labs": [asdict(status) for status in statuses]})
+        print_json({"labs": [asdict(status) for status in statuses]})
+        return
     for status in statuses:
         print(f"{status.lab} is {'up' if status.up else 'down'}")
         for fact, value in {**status.facts, "machines": len(status.machines)}.items():
@@ -145,4 +140,3 @@ def _show(statuses: list["Status"], as_json: bool) -> None:
         for machine in status.machines:
             expiry = f"  expires {machine.expires}" if machine.expires else ""
             print(f"    {machine.name}  {machine.detail}  {machine.state}  {machine.owner or '-'}{expiry}")
-    return None

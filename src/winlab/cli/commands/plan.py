@@ -1,10 +1,17 @@
+"""`winlab plan`."""
+
+from pathlib import Path
+
 import typer
 
 import winlab
-from winlab.cli.options import AsJson, LabName, MatrixFile, Only, print_json
+from winlab.cli.options import AsJson, LabName, MatrixFile, Only
+from winlab.cli.output import print_json
 
 
-def command(matrix: MatrixFile, lab: LabName = None, only: Only = None, as_json: AsJson = False) -> None:
+def command(
+    matrix: MatrixFile = Path("matrix.yml"), lab: LabName = None, only: Only = None, as_json: AsJson = False
+) -> None:
     """List a matrix's cells, images, impossible pairs and cost. Starts nothing.
 
     Example: winlab plan matrix.yml --only python=3.12

@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from winlab.cli.options import AsJson, print_json
+from winlab.cli.options import AsJson
+from winlab.cli.output import print_json
 from winlab.errors import InputError
 
 
@@ -18,7 +19,7 @@ class Format(StrEnum):
 
 def command(
     run: Annotated[
-        str, typer.Argument(metavar="[RUN]", help="A run, sweep or bisect: its folder, its id, or `last`.")
+        str, typer.Argument(metavar="RUN", help="A run, sweep or bisect: its folder, its id, or `last`.")
     ] = "last",
     form: Annotated[
         Format | None, typer.Option("--format", help="Default: as the suffix of --out says, or else html.")
@@ -52,6 +53,6 @@ def command(
     if out == Path("-") or not (out or as_json or chosen == "html"):
         print_report(subject, chosen)
     elif as_json:
-        print_json({"format": 1, "kind": chosen, "path": str(write_report(subject, chosen, out).absolute())})
+        print_json({"kind": chosen, "path": str(write_report(subject, chosen, out).absolute())})
     else:
         print(nearby(write_report(subject, chosen, out)))

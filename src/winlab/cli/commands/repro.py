@@ -1,10 +1,13 @@
+"""`winlab repro`."""
+
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from winlab.cli.options import AsJson, LabName, Out, print_json
+from winlab.cli.options import AsJson, LabName, Out
+from winlab.cli.output import print_json
 from winlab.errors import InputError
 
 if TYPE_CHECKING:
@@ -12,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def command(
-    bundle: Annotated[Path | None, typer.Argument(metavar="[BUNDLE]", help="A failed cell's zip.")] = None,
+    bundle: Annotated[Path | None, typer.Argument(metavar="BUNDLE", help="A failed cell's zip.")] = None,
     report: Annotated[
         str | None,
         typer.Option("--from", metavar="REPORT", help="Print the matrix of a bug report; - reads stdin."),

@@ -1,13 +1,15 @@
 """`winlab run`."""
 
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import winlab
-from winlab.cli.options import AsJson, Jobs, LabName, Only, Out, print_json
+from winlab.cli.options import AsJson, Jobs, LabName, MatrixFile, MaxCost, Only, Out
+from winlab.cli.output import follow
 from winlab.errors import InputError
 
 
@@ -17,9 +19,7 @@ class Executor(StrEnum):
 
 
 def command(
-    matrix: Annotated[
-        Path | None, typer.Argument(metavar="[MATRIX]", help="The matrix file. Default: matrix.yml.")
-    ] = None,
+    matrix: MatrixFile = Path("matrix.yml"),
     lab: LabName = None,
     out: Out = None,
     only: Only = None,
@@ -27,9 +27,7 @@ def command(
     resume: Annotated[
         str | None, typer.Option(metavar="RUN", help="Go on with a run: its folder, its id, or `last`.")
     ] = None,
-    max_cost: Annotated[
-        float | None, typer.Option(min=0, metavar="DOLLARS", help="Start no cell that would pass this cost.")
-    ] = None,
+    max_cost: MaxCost = None,
     executor: Annotated[Executor, typer.Option(help="What runs the cells.")] = Executor.threads,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="The Dask scheduler, for --executor dask.")
@@ -44,35 +42,15 @@ def command(
     Example:
       winlab run matrix.yml --only python=3.11 --out results
     """
-    from winlab.report.live import terminal_progress
-    from winlab.report.summary import print_summary
-
     if resume and (only or out):
         raise InputError("a resumed run keeps its cells and its folder", "Leave out --only and --out.")
     if (executor == "dask") != bool(scheduler):
         raise InputError("--executor dask and --scheduler go together", "Give both, or neither.")
-    try:
-        with terminal_progress() as progress:
-            if resume:
-                run = winlab.resume(
-                    resume, lab=lab, jobs=jobs, max_cost=max_cost, scheduler=scheduler, progress=progress
-                )
-            else:
-                run = winlab.run(
-                    matrix or "matrix.yml",
-                    lab=lab,
-                    only=only or (),
-                    out=out,
-                    jobs=jobs,
-                    max_cost=max_cost,
-                    scheduler=scheduler,
-                    progress=progress,
-                )
-        status = run.exit_status
-    except winlab.InterruptedRunError as interruption:
-        run, status = interruption.run, 130
-    if as_json:
-        print_json(run.model_dump(mode="json"))
+    if resume:
+        start = partial(winlab.resume, resume)
     else:
-        print_summary(run)
-    raise typer.Exit(status)
+        start = partial(winlab.run, matrix, only=only or (), out=out)
+    follow(
+        lambda progress: start(lab=lab, jobs=jobs, max_cost=max_cost, scheduler=scheduler, progress=progress),
+        as_json,
+    )

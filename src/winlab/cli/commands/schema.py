@@ -1,8 +1,9 @@
+"""`winlab schema`."""
+
+import json
 from typing import Annotated
 
 import typer
-
-from winlab.cli.options import print_json
 
 
 def command(kind: Annotated[str, typer.Argument(metavar="KIND", help="matrix, lab or recipe.")]) -> None:
@@ -12,4 +13,4 @@ def command(kind: Annotated[str, typer.Argument(metavar="KIND", help="matrix, la
     """
     from winlab.api.schemas import schema_of
 
-    print_json(schema_of(kind))
+    print(json.dumps(schema_of(kind), indent=2))

@@ -7,12 +7,13 @@ from typing import Annotated
 import typer
 
 from winlab.cli.options import LabName
+from winlab.cli.output import say
 
 
 def command(
     run: Annotated[str, typer.Argument(metavar="RUN", help="A run's folder, its id, or `last`.")] = "last",
     cell: Annotated[
-        str | None, typer.Argument(metavar="[CELL]", help="A cell's id. Default: the first that failed.")
+        str | None, typer.Argument(metavar="CELL", help="A cell's id. Default: the first that failed.")
     ] = None,
     lab: LabName = None,
     replay: Annotated[bool, typer.Option(help="First run the steps, as far as the one that failed.")] = True,
@@ -36,9 +37,7 @@ def command(
         if sys.stdin.isatty():
             import readline  # noqa: F401 (importing it gives `input` history and editing)
     with (
-        open_prompt(
-            find_run(run), cell, lab, replay, lambda text: typer.echo(text, err=True), show
-        ) as prompt,
+        open_prompt(find_run(run), cell, lab, replay, say, show) as prompt,
         suppress(EOFError),
     ):
         while (line := input(f"{prompt.folder}>").strip()).lower() != "exit":

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 import winlab
-from winlab.cli.options import AsJson, Jobs, LabName, MatrixFile, Only, Out, print_json
+from winlab.cli.options import AsJson, Jobs, LabName, MatrixFile, MaxCost, Only, Out
+from winlab.cli.output import follow
 
 
 def command(
@@ -25,9 +26,7 @@ def command(
         ),
     ] = None,
     keep: Annotated[int, typer.Option(min=1, help="How many sweeps keep their folders in WINLAB_HOME.")] = 14,
-    max_cost: Annotated[
-        float | None, typer.Option(min=0, metavar="DOLLARS", help="Start no cell that would pass this cost.")
-    ] = None,
+    max_cost: MaxCost = None,
     as_json: AsJson = False,
 ) -> None:
     """Run a matrix with the newest of whatever floats, and report what is different from earlier sweeps.
@@ -38,31 +37,18 @@ def command(
     Example:
       winlab sweep matrix.yml --bisect --notify "$SLACK_WEBHOOK"
     """
-    from winlab.report.hunt_summary import print_sweep
-    from winlab.report.live import terminal_progress
-    from winlab.report.summary import print_summary
-
-    try:
-        with terminal_progress() as progress:
-            result: winlab.RunResult = winlab.sweep(
-                matrix,
-                bisect=bisect,
-                notify=notify,
-                keep=keep,
-                lab=lab,
-                only=only or (),
-                out=out,
-                jobs=jobs,
-                max_cost=max_cost,
-                progress=progress,
-            )
-        status = result.exit_status
-    except winlab.InterruptedRunError as interruption:
-        result, status = interruption.run, 130
-    if as_json:
-        print_json(result.model_dump(mode="json"))
-    elif isinstance(result, winlab.SweepResult):
-        print_sweep(result)
-    else:
-        print_summary(result)
-    raise typer.Exit(status)
+    follow(
+        lambda progress: winlab.sweep(
+            matrix,
+            bisect=bisect,
+            notify=notify,
+            keep=keep,
+            lab=lab,
+            only=only or (),
+            out=out,
+            jobs=jobs,
+            max_cost=max_cost,
+            progress=progress,
+        ),
+        as_json,
+    )

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
+FORMAT = 1
+
 Kind = Literal["architecture", "debug", "not-found", "damaged", "export", "copies"]
 
 # The most telling first: a wrong architecture or a debug build explains whatever else is missing.
@@ -55,6 +57,7 @@ class Inspection:
 
     def as_json(self) -> dict[str, Any]:
         return {
+            "format": FORMAT,
             "binary": self.binary,
             "cause": self.cause,
             "machine": self.machine,

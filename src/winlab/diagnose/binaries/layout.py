@@ -1,4 +1,7 @@
-"""A PE file's headers, and its bytes by address. Nothing in the file is trusted."""
+"""A PE file's headers, and its bytes by address. Nothing in the file is trusted.
+
+pefile and LIEF want the whole file, which may be a gigabyte on another machine. This reads only its tables.
+"""
 
 import struct
 from collections.abc import Callable

@@ -1,0 +1,49 @@
+"""What the commands print: a result on standard output, and all else on standard error."""
+
+import json
+import sys
+from collections.abc import Callable, Mapping
+from typing import NoReturn
+
+import typer
+
+import winlab
+
+FORMAT = 1
+INTERRUPTED = 130
+
+
+def print_json(document: Mapping[str, object]) -> None:
+    """A document that is also stored brings its own `format`."""
+    print(json.dumps({"format": FORMAT, **document}, indent=2))
+
+
+def say(line: str) -> None:
+    print(line, file=sys.stderr, flush=True)
+
+
+def follow(
+    work: "Callable[[winlab.Progress], winlab.RunResult | winlab.BisectResult]", as_json: bool
+) -> NoReturn:
+    """Show the work's progress, print its result, or after Ctrl-C what there is of it, and exit."""
+    from winlab.report.hunt_summary import print_bisect, print_sweep
+    from winlab.report.live import terminal_progress
+    from winlab.report.summary import print_summary
+
+    try:
+        with terminal_progress() as progress:
+            result = work(progress)
+        status = result.exit_status
+    except winlab.InterruptedRunError as interruption:
+        result, status = interruption.run, INTERRUPTED
+    except winlab.InterruptedBisectError as interruption:
+        result, status = interruption.result, INTERRUPTED
+    if as_json:
+        print_json(result.model_dump(mode="json"))
+    elif isinstance(result, winlab.BisectResult):
+        print_bisect(result)
+    elif isinstance(result, winlab.SweepResult):
+        print_sweep(result)
+    else:
+        print_summary(result)
+    raise typer.Exit(status)
