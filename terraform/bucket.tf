@@ -1,5 +1,7 @@
+# A bake takes an installer from installers/HOST/PATH here, if that exists, and not from its vendor.
 resource "aws_s3_bucket" "store" {
-  bucket = "${local.global}-${local.account}"
+  bucket        = "${local.global}-${local.account}"
+  force_destroy = true # `winlab lab down` asks for --force while it holds files
 }
 
 resource "aws_s3_bucket_server_side_encryption_configuration" "store" {

@@ -8,10 +8,10 @@ resource "aws_iam_policy" "controller" {
         Sid    = "Look" # none of these can be limited to a resource
         Effect = "Allow"
         Action = [
-          "ec2:DescribeImageAttribute", "ec2:DescribeImages", "ec2:DescribeInstanceStatus",
-          "ec2:DescribeInstances", "ec2:DescribeKeyPairs", "ec2:DescribeRegions", "ec2:DescribeSecurityGroups",
-          "ec2:DescribeSnapshots", "ec2:DescribeSpotPriceHistory", "ec2:DescribeSubnets", "ec2:DescribeTags",
-          "ec2:DescribeInstanceTypeOfferings", "ec2:DescribeVolumes", "ec2:DescribeVpcs", "pricing:GetProducts",
+          "ec2:DescribeImages", "ec2:DescribeInstanceTypeOfferings", "ec2:DescribeInstances",
+          "ec2:DescribeKeyPairs", "ec2:DescribeRegions", "ec2:DescribeSecurityGroups", "ec2:DescribeSnapshots",
+          "ec2:DescribeSpotPriceHistory", "ec2:DescribeSubnets", "ec2:DescribeVolumes", "ec2:DescribeVpcs",
+          "pricing:GetProducts",
         ]
         Resource = "*"
       },
@@ -60,7 +60,7 @@ resource "aws_iam_policy" "controller" {
         Action = [
           "ec2:CreateImage", "ec2:CreateTags", "ec2:DeleteKeyPair", "ec2:DeleteSnapshot", "ec2:DeleteTags",
           "ec2:DeleteVolume", "ec2:DeregisterImage", "ec2:GetConsoleOutput", "ec2:GetPasswordData",
-          "ec2:ModifyImageAttribute", "ec2:StopInstances", "ec2:TerminateInstances",
+          "ec2:TerminateInstances",
         ]
         Resource  = [for kind in ["image", "instance", "key-pair", "snapshot", "volume"] : "${local.ec2}:*:${kind}/*"]
         Condition = local.ours
@@ -85,10 +85,10 @@ resource "aws_iam_policy" "controller" {
         Resource = [for kind in ["role", "user"] : "arn:${local.partition}:iam::${local.account}:${kind}/*"]
       },
       {
-        Sid      = "UseTheBucket"
+        Sid      = "KeepInstallers"
         Effect   = "Allow"
         Action   = ["s3:GetObject", "s3:ListBucket", "s3:PutObject"]
-        Resource = [for path in ["", "/installers/*", "/results/*"] : "${aws_s3_bucket.store.arn}${path}"]
+        Resource = [for path in ["", "/installers/*"] : "${aws_s3_bucket.store.arn}${path}"]
       },
     ]
   })

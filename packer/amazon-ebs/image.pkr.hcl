@@ -9,15 +9,9 @@ variable "user_data" {
   description = "Opens WinRM over HTTPS. It holds no secret: EC2 makes up the password."
 }
 
-variable "stock" {
-  type        = string
-  description = "How the names of Amazon's own AMIs of this Windows begin."
-}
-
 variable "parent" {
   type        = string
-  default     = ""
-  description = "The AMI of the layer below."
+  description = "The AMI of the layer below, or Amazon's own."
 }
 
 variable "profile" { default = "" }
@@ -41,19 +35,10 @@ variable "tags" {
 }
 
 source "amazon-ebs" "windows" {
-  ami_name = var.name
-  profile  = var.profile
-  region   = var.region
-
+  ami_name   = var.name
+  profile    = var.profile
+  region     = var.region
   source_ami = var.parent
-  dynamic "source_ami_filter" {
-    for_each = var.parent == "" ? [var.stock] : []
-    content {
-      filters     = { name = "${source_ami_filter.value}-*" }
-      owners      = ["amazon"]
-      most_recent = true
-    }
-  }
 
   instance_type               = var.instance_type
   iam_instance_profile        = var.instance_profile
@@ -61,6 +46,12 @@ source "amazon-ebs" "windows" {
   security_group_id           = var.security_group_id
   associate_public_ip_address = var.public_address
   user_data                   = var.user_data
+
+  # Packer would otherwise ask for IMDSv1, which many accounts forbid.
+  metadata_options {
+    http_endpoint = "enabled"
+    http_tokens   = "required"
+  }
 
   launch_block_device_mappings {
     device_name           = "/dev/sda1"
@@ -114,7 +105,9 @@ build {
     ]
   }
 
+  # Packer must not come back to delete its scripts: WinRM may be gone by then.
   provisioner "powershell" {
-    script = "${path.root}/../seal.ps1"
+    script     = "${path.root}/../seal.ps1"
+    skip_clean = true
   }
 }

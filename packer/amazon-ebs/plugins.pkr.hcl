@@ -1,4 +1,4 @@
-# Kept apart, because Packer before 1.7 has this builder built in, and cannot read this block.
+# Kept apart, as in the other templates, which Packer before 1.7 can also build.
 packer {
   required_plugins {
     amazon = {

@@ -1,11 +1,13 @@
 """The real Packer, for tests."""
 
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
 
 from tests.standins.programs import program
+from winlab.home import shipped
 
 
 def use_packer(monkeypatch):
@@ -13,6 +15,20 @@ def use_packer(monkeypatch):
     if not shutil.which("packer"):
         use_new_packer(monkeypatch)
     return "1.6." in subprocess.run(["packer", "version"], capture_output=True, text=True).stdout
+
+
+def for_debians_packer(folder, monkeypatch, endpoint="http://127.0.0.1:9"):
+    """The templates, without the one block that its Amazon builder lacks, and with AWS at `endpoint`."""
+    templates = shutil.copytree(shipped("packer"), folder / "templates")
+    amazon = templates / "amazon-ebs/image.pkr.hcl"
+    text, found = re.subn(
+        r"(?s)metadata_options {.*?}", f'custom_endpoint_ec2 = "{endpoint}"', amazon.read_text()
+    )
+    assert found == 1
+    amazon.write_text(text)
+    monkeypatch.setattr("winlab.images.packer.program.NEEDS_ITS_PLUGIN", set())
+    monkeypatch.setattr("winlab.images.packer.build.shipped", lambda _: templates)
+    return templates
 
 
 def use_new_packer(monkeypatch):

@@ -3,12 +3,13 @@
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from winlab.catalog.catalog import Catalog
 from winlab.catalog.load import load_catalog
 from winlab.errors import LabError, UnavailableError
 from winlab.guest.install.actions import download_of
@@ -22,7 +23,7 @@ from winlab.images.portable import resolver
 from winlab.images.prune import kept_from_pruning
 from winlab.images.recipe import DEFAULT_OS, Recipe, lacks, recipes_for
 from winlab.images.records import BakedLayer, Image, Records, Seen, find_image
-from winlab.images.site import Expiring, Progress, Site, SiteWithoutInstallers, Stage
+from winlab.images.site import Expiring, Mirroring, Progress, Site, SiteWithoutInstallers, Stage
 from winlab.images.transcript import Transcript
 from winlab.images.verify.verify import Verifying
 from winlab.machine.client import Machine
@@ -138,17 +139,24 @@ class _Bake:
 
     def _install(self, layer: ImageLayer, machine: Machine) -> Iterator[tuple[str, str]]:
         options, lock = self._options, self._options.lock
-        installing = Installing(
-            machine, self._catalog, self._transcript, self._say, options.accepted, options.restart
-        )
         for action in layer.actions:
             self._say(f"  installing {action.title}")
             download = download_of(action)
+            catalog = self._with_sites_copy(download.url) if download else self._catalog
+            installing = Installing(
+                machine, catalog, self._transcript, self._say, options.accepted, options.restart
+            )
             locked = {} if options.refresh else self._locked(layer)
             sha256 = installing.apply(action, locked.get(download.url, "") if download else "")
             if download:
                 lock.record({} if download.sha256 else {download.url: sha256})
                 yield download.url, sha256
+
+    def _with_sites_copy(self, url: str) -> Catalog:
+        if not (isinstance(self._site, Mirroring) and (copy := self._site.mirror_of(url))):
+            return self._catalog
+        self._say("  from the lab's own copy")
+        return replace(self._catalog, mirrors={**self._catalog.mirrors, url: copy})
 
     def _verify(self, layers: Sequence[ImageLayer], verifying: Verifying) -> dict[str, Seen]:
         """The layers below are checked again, because an installer can break what came before it."""

@@ -55,6 +55,13 @@ class Expiring(Protocol):
 
 
 @runtime_checkable
+class Mirroring(Protocol):
+    """A site that may have its own copy of an installer. That is checked as the vendor's file would be."""
+
+    def mirror_of(self, url: str) -> str | None: ...
+
+
+@runtime_checkable
 class Bakery(Protocol):
     """A lab on which images can be baked."""
 

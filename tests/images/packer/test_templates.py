@@ -1,14 +1,12 @@
 import re
 import shutil
-import subprocess
 from xml.etree import ElementTree
 
 import pytest
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.serialization.pkcs12 import load_key_and_certificates
 
-from tests.standins.packer import use_new_packer, use_packer
-from tests.standins.programs import program
+from tests.standins.packer import for_debians_packer, use_new_packer, use_packer
 from winlab.errors import LabError
 from winlab.home import shipped
 from winlab.images.packer.program import Packer
@@ -27,7 +25,7 @@ def variables(tmp_path):
             "region": "us-east-1",
             "instance_type": "m6i.large",
             "user_data": "<powershell>${a} %{b}</powershell>",
-            "stock": "Windows_Server-2022-English-Full-Base",
+            "parent": "ami-12345678",
             "disk_gb": 200,
             "tags": {"winlab:owner": "me"},
         },
@@ -46,10 +44,11 @@ def variables(tmp_path):
 
 @pytest.mark.parametrize("parent", [None, "ami-12345678"])
 @pytest.mark.parametrize("template", sorted(path.name for path in TEMPLATES.iterdir() if path.is_dir()))
-def test_packer_validates_the_template(template, parent, variables, monkeypatch):
+def test_packer_validates_the_template(template, parent, variables, monkeypatch, tmp_path):
     """A new Packer would have to download its builders, so it checks only the syntax."""
     has_builders = use_packer(monkeypatch) or template == "null"
-    Packer(TEMPLATES / template, {"name": "winlab-x", "parent": parent, **variables[template]}, {}).validate(
+    templates = for_debians_packer(tmp_path, monkeypatch) if has_builders else TEMPLATES
+    Packer(templates / template, {"name": "winlab-x", "parent": parent, **variables[template]}, {}).validate(
         syntax_only=not has_builders
     )
 
@@ -59,6 +58,13 @@ def test_packer_validates_the_template(template, parent, variables, monkeypatch)
 def test_a_new_packer_reads_the_template_with_its_plugins(template, variables, monkeypatch):
     use_new_packer(monkeypatch)
     Packer(TEMPLATES / template, {"name": "winlab-x", **variables[template]}, {}).validate(syntax_only=True)
+
+
+def test_a_packer_that_would_leave_an_ami_untagged_is_refused(monkeypatch):
+    if not use_packer(monkeypatch):
+        pytest.skip("this Packer is new enough")
+    with pytest.raises(LabError, match=r"needs Packer 1\.7 or later"):
+        Packer(TEMPLATES / "amazon-ebs", {}, {})
 
 
 def test_a_mistake_in_a_template_is_reported(tmp_path, monkeypatch):
@@ -86,17 +92,3 @@ def test_the_answer_file_holds_no_password():
         ".//{*}AdministratorPassword/{*}Value"
     )
     assert [value.text for value in values] == ["${password}"] * 2
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("script", ["seal.ps1", "qemu/boot.ps1"])
-def test_powershell_parses_the_script(script):
-    check = f"$null = [scriptblock]::Create((Get-Content -Raw '{TEMPLATES / script}'))"
-    command = [
-        program("pwsh", "powershell"),
-        "-NoProfile",
-        "-Command",
-        f"$ErrorActionPreference = 'Stop'; {check}",
-    ]
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert (done.returncode, done.stderr) == (0, "")

@@ -4,6 +4,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from tests.standins.aws.labs import Unconnected
 from tests.standins.baked import record_image
 from winlab.errors import LabError, MachineLostError
 from winlab.labs.upkeep import stamp
@@ -169,6 +170,23 @@ def test_a_machine_that_never_boots_is_given_up(labs, cloud, account):
     with pytest.raises(LabError, match="reported no password within 20 minutes"):
         borrow(labs.open())
     assert not account.leftovers()
+
+
+def test_a_running_machine_that_cannot_be_reached_blames_the_lab_and_not_the_spot_market(
+    labs, cloud, account, monkeypatch
+):
+    def silence(machine, operation):
+        raise MachineLostError(f"{machine.name} does not answer")
+
+    lab = labs.open()
+    with monkeypatch.context() as patch:
+        patch.setattr(Unconnected, "call", silence)
+        for _ in range(2):
+            with pytest.raises(LabError, match=r"does not answer\n.*`controllers`") as caught:
+                borrow(lab)
+            assert not isinstance(caught.value, MachineLostError)
+    assert not account.leftovers()
+    assert is_spot(cloud.guests[borrow(lab).name].request)
 
 
 def test_an_interruption_loses_the_machine_even_if_the_step_seemed_to_end(labs, cloud):

@@ -44,6 +44,48 @@ def test_a_throttled_check_is_not_taken_for_a_denial(labs, cloud):
     assert all(finding.ok for finding in labs.open().check())
 
 
+@pytest.mark.parametrize(
+    "doubt",
+    [
+        "<OrganizationsDecisionDetail><AllowedByOrganizations>false</AllowedByOrganizations>"
+        "</OrganizationsDecisionDetail>",
+        "<MissingContextValues><member>aws:MultiFactorAuthPresent</member></MissingContextValues>",
+    ],
+    ids=["an organization's policy", "an unknown condition"],
+)
+def test_what_the_simulator_cannot_judge_is_no_denial(labs, cloud, doubt):
+    cloud.simulated = f"<EvalDecision>implicitDeny</EvalDecision>{doubt}"
+    assert all(finding.ok for finding in labs.open().check())
+
+
+def test_a_caller_that_the_simulator_does_not_know_may_run(labs, cloud):
+    cloud.fail("iam:SimulatePrincipalPolicy", "NoSuchEntity")
+    assert all(finding.ok for finding in labs.open().check())
+
+
+def test_without_the_simulator_a_denied_dry_run_counts(labs, cloud):
+    cloud.allowed -= {"iam:SimulatePrincipalPolicy", "ec2:TerminateInstances"}
+    with pytest.raises(LabError, match=r"lack the permission .*ec2:TerminateInstances"):
+        labs.open().prepare([Needs()])
+
+
+def test_doctor_tells_of_a_controller_that_was_added_since_lab_up(labs):
+    [finding] = [each for each in labs.open(controllers="[127.0.0.1, 203.0.113.7]").check() if not each.ok]
+    assert finding.detail == "open to 127.0.0.1/32, but not to 203.0.113.7/32"
+    assert finding.fix == "winlab lab up lab.yml"
+
+
+@pytest.mark.parametrize("setting", ["login_session = arn:aws:iam::123456789012:user/me", "role_arn"])
+def test_a_profile_that_botocore_cannot_use_is_not_blamed_on_the_network(
+    labs, monkeypatch, tmp_path, setting
+):
+    (tmp_path / "config").write_text(f"[profile work]\n{setting}\n")
+    monkeypatch.setenv("AWS_CONFIG_FILE", str(tmp_path / "config"))
+    monkeypatch.setenv("HOME", str(tmp_path))
+    with pytest.raises(LabError, match="no usable AWS credentials"):
+        labs.open(profile="work").prepare([Needs()])
+
+
 def test_missing_credentials_say_how_to_log_in(labs, monkeypatch, tmp_path):
     for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_PROFILE"):
         monkeypatch.delenv(name, raising=False)

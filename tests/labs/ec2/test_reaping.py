@@ -61,12 +61,12 @@ def test_status_lists_every_page_of_machines(labs, account):
 
 
 def test_a_baked_image_outlasts_its_machine_and_is_billed(labs, account, cloud, monkeypatch):
-    def packer(template, stage, variables, connect):
+    def packer(template, stage, variables, **_):
         assert variables["instance_type"] == "g4dn.xlarge"
         assert variables["subnet_id"] in account.subnets
         cloud.clock.sleep(3600)
         account.image("cut-short", variables["tags"])
-        return account.image(stage.name, variables["tags"])
+        return f"us-east-1:{account.image(stage.name, variables['tags'])}"
 
     monkeypatch.setattr(amis, "build_with_packer", packer)
     lab = labs.open()

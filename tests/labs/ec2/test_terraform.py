@@ -8,12 +8,14 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from urllib.request import urlopen
 
 import boto3
 import pytest
 
 from tests.standins import programs
 from tests.standins.aws.labs import lab_text
+from winlab.labs.registry import open_lab
 
 PROVIDER = "terraform-provider-aws=5"
 
@@ -82,9 +84,9 @@ def run_deployed_reaper(moto, monkeypatch):
     return namespace[handler]({}, None)
 
 
-def store_a_result(s3, bucket):
+def store_an_installer(s3, bucket):
     s3.delete_bucket_policy(Bucket=bucket)  # it insists on TLS, which this moto does not speak
-    s3.put_object(Bucket=bucket, Key="results/run.json", Body=b"{}")
+    s3.put_object(Bucket=bucket, Key="installers/example.org/a b.exe", Body=b"MZ")
 
 
 def start_instance(ec2, expires):
@@ -122,7 +124,14 @@ def test_up_makes_a_closed_lab_whose_reaper_works_and_down_removes_it(moto, winl
     assert [outcome["id"] for outcome in run_deployed_reaper(moto, monkeypatch)] == [expired]
     assert [machine["name"] for machine in winlab("status")["labs"][0]["machines"]] == [working]
 
-    store_a_result(s3, bucket)
+    store_an_installer(s3, bucket)
+    [site] = open_lab(tmp_path / "lab.yml").sites()
+    assert site.mirror_of("https://example.org/a") is None
+    link = site.mirror_of("https://example.org/a%20b.exe?from=catalog")
+    assert "X-Amz-Algorithm=AWS4-HMAC-SHA256" in link
+    with urlopen(link) as copy:
+        assert copy.read() == b"MZ"
+
     assert working in winlab("down", status=3)
     [lab] = winlab("down", "--force")["labs"]
     assert (lab["up"], lab["machines"]) == (False, [])
@@ -147,8 +156,8 @@ def test_opentofu_puts_a_lab_in_a_vpc_that_exists_and_leaves_that_vpc(moto, winl
     assert not ours(ec2, "vpcs")
 
     bucket = winlab("status")["labs"][0]["facts"]["bucket"]
-    store_a_result(moto.client("s3"), bucket)
-    assert "results/run.json" in winlab("down", status=3)
+    store_an_installer(moto.client("s3"), bucket)
+    assert "installers/example.org/a b.exe" in winlab("down", status=3)
     winlab("down", "--force")
     assert not ours(ec2, "security_groups")
     assert ec2.describe_subnets(SubnetIds=[subnet])["Subnets"]

@@ -92,6 +92,7 @@ class Cloud:
         self.before = self.after = lambda action, params: None  # may raise RefusalError
         self.on_launch = lambda guest: None
         self.stock = None
+        self.simulated = None  # what IAM's simulator says of every action, if not the truth
         self._tokens, self._keys = {}, {}
 
     def close(self):
@@ -242,9 +243,11 @@ class Cloud:
         return self._forward(request)
 
     def _SimulatePrincipalPolicy(self, request, _):
+        def decision(action):
+            return f"<EvalDecision>{'allowed' if action in self.allowed else 'implicitDeny'}</EvalDecision>"
+
         rows = "".join(
-            f"<member><EvalActionName>{action}</EvalActionName>"
-            f"<EvalDecision>{'allowed' if action in self.allowed else 'implicitDeny'}</EvalDecision></member>"
+            f"<member><EvalActionName>{action}</EvalActionName>{self.simulated or decision(action)}</member>"
             for key, action in request.form.items()
             if key.startswith("ActionNames.")
         )

@@ -100,9 +100,8 @@ class _Controller(Progress):
             site.keep(image.snapshot)
         return image
 
-    def _packer(self, template, stage, variables, connect):
-
-        return self._tell("Bake", name=stage.name, tags=variables["tags"])
+    def _packer(self, template, stage, variables, **_):
+        return f"{REGION}:{self._tell('Bake', name=stage.name, tags=variables['tags'])}"
 
     def _tell(self, what, **facts):
         line = HTTPConnection(self._cloud.url.removeprefix("http://"))

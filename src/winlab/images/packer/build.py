@@ -59,23 +59,18 @@ def build_with_packer(
             handover.SOCKET: f"{private}/handover",
             "WINLAB_INTERPRETER": sys.executable,
         }
-        build = Packer(folder, _with_stage(template, stage, variables), env).build(log)
+        build = Packer(folder, {**_of_stage(template, stage), **variables}, env).build(log)
         _see_through(build, listener, stage, connect)
     if not (build.succeeded and build.artifact):
         raise LabError(
             f"Packer failed: {' '.join(build.errors[:6]) or 'it made nothing'}", f"Its log is {log}."
         )
-    return build.artifact.partition(":")[2] if template == "amazon-ebs" else build.artifact
+    return build.artifact
 
 
-def _with_stage(template: str, stage: Stage, variables: Mapping[str, object]) -> dict[str, object]:
-    windows = load_catalog().windows[stage.os]
-    stock: dict[str, dict[str, object]] = {
-        "amazon-ebs": {"stock": windows.ami_parameter.rpartition("/")[2]},
-        "docker": {"base": windows.container},
-    }
-    given = {name: value for name, value in variables.items() if value is not None}
-    return {**stock.get(template, {}), **given, "name": stage.name, "parent": stage.parent}
+def _of_stage(template: str, stage: Stage) -> dict[str, object]:
+    base = {"base": load_catalog().windows[stage.os].container} if template == "docker" else {}
+    return {"name": stage.name, "parent": stage.parent, **base}
 
 
 def _path_with_shims(folder: Path, private: Path) -> dict[str, str]:

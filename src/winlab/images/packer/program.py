@@ -22,6 +22,9 @@ from winlab.errors import LabError
 from winlab.home import home
 
 PLUGINS_SINCE = (1, 7)
+INSTALL = "Install it from https://developer.hashicorp.com/packer/install; on Windows, use WSL."
+# The builder that is built into older Packers knows no IMDSv2, and tags an AMI only after making it.
+NEEDS_ITS_PLUGIN = {"amazon-ebs"}
 
 
 def has_packer() -> bool:
@@ -103,10 +106,7 @@ class Packer:
     def __init__(self, folder: Path, variables: Mapping[str, object], env: Mapping[str, str]) -> None:
         """`folder` holds image.pkr.hcl and, if that needs any, plugins.pkr.hcl."""
         if not has_packer():
-            raise LabError(
-                "baking on this lab needs Packer, on Linux or macOS",
-                "Install it from https://developer.hashicorp.com/packer/install; on Windows, use WSL.",
-            )
+            raise LabError("baking on this lab needs Packer, on Linux or macOS", INSTALL)
         given = {name: value for name, value in variables.items() if value is not None}
         self._env = {
             **os.environ,
@@ -122,6 +122,8 @@ class Packer:
         )
         if self._needs_plugins:
             self._library.packerfile = str(folder)
+        elif folder.name in NEEDS_ITS_PLUGIN:
+            raise LabError("baking on this lab needs Packer 1.7 or later", INSTALL)
 
     def validate(self, syntax_only: bool = False) -> None:
         if not syntax_only:

@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from winlab.errors import InputError, LabError
-from winlab.labs.ec2 import instances
-from winlab.labs.ec2.aws import FAILURES, Aws, Json
+from winlab.labs.ec2 import bucket, instances
+from winlab.labs.ec2.aws import Aws, Json
 from winlab.labs.ec2.clock import Clock
 from winlab.labs.ec2.fleet import key_folder
 from winlab.labs.ec2.infrastructure import Infrastructure, find_infrastructure
@@ -14,6 +14,7 @@ from winlab.labs.ec2.permissions import check_may_set_up
 from winlab.labs.ec2.price_list import fetch_prices
 from winlab.labs.ec2.prices import as_toml, refreshed_file
 from winlab.labs.ec2.reaping import reaper
+from winlab.labs.ec2.refusals import FAILURES
 from winlab.labs.ec2.tags import EXPIRES, OWNER, tags_of
 from winlab.labs.ec2.terraform import Terraform
 from winlab.labs.upkeep import Removal, Running, Status
@@ -30,8 +31,8 @@ class Account:
     def __init__(self, document: Document, clock: Clock) -> None:
         self.document = document
         self.settings = settings = document.validate(Ec2Settings)
-        self._policy = f"winlab-{settings.name}-{settings.region}-controller"
-        self.aws = Aws(settings.region, settings.profile, clock, document.place("region"), self._policy)
+        policy = f"winlab-{settings.name}-{settings.region}-controller"
+        self.aws = Aws(settings.region, settings.profile, clock, document.place("region"), policy)
 
     def infrastructure(self) -> Infrastructure:
         if found := find_infrastructure(self.aws, self.settings.name):
@@ -60,14 +61,13 @@ class Account:
             return
         self.reap()
         running = [found["InstanceId"] for found in instances.of_lab(self.aws, self.settings.name)]
-        infrastructure = find_infrastructure(self.aws, self.settings.name)
         if running and not force:
             raise LabError(
                 f"the lab still has running machines: {', '.join(running)}",
                 "Wait for their runs to end, or end them with --force.",
             )
-        if infrastructure:
-            self._empty(infrastructure.bucket, force)
+        if not force and (infrastructure := find_infrastructure(self.aws, self.settings.name)):
+            bucket.require_empty(self.aws, infrastructure.bucket)
         if running:
             progress(f"Terminating {', '.join(running)}")
             instances.terminate(self.aws, running)
@@ -81,7 +81,7 @@ class Account:
                 "zones": ", ".join(sorted(set(found.subnets.values()))),
                 "controllers": ", ".join(found.controllers),
                 "bucket": found.bucket,
-                "policy": self._policy,
+                "policy": self.aws.policy,
             }
         machines = [_running(instance) for instance in instances.of_lab(self.aws, self.settings.name)]
         return Status(self.settings.name, found is not None, facts, machines)
@@ -114,17 +114,6 @@ class Account:
                 f'the lab "{self.settings.name}" is up, but its Terraform state is not on this computer',
                 f"Runs need no state. To change the lab from here, copy its state to {terraform.folder}.",
             )
-
-    def _empty(self, bucket: str, force: bool) -> None:
-        while found := self.aws.call("s3:ListObjectsV2", Bucket=bucket).get("Contents"):
-            if not force:
-                raise LabError(
-                    f"the bucket {bucket} still holds files, such as {found[0]['Key']}",
-                    "Copy what you need, then delete them all with --force.",
-                )
-            objects = {"Objects": [{"Key": entry["Key"]} for entry in found], "Quiet": True}
-            if self.aws.call("s3:DeleteObjects", Bucket=bucket, Delete=objects).get("Errors"):
-                raise self.aws.denial(["s3:DeleteObject"])
 
 
 def _running(instance: Json) -> Running:

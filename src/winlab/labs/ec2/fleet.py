@@ -108,14 +108,24 @@ class Fleet:
             self._bill.reprice(instance.id, instances.hourly_price(self._aws, instance.offer) + extras)
             address = instances.wait_for_login(self._aws, instance.id, key, public, still_wanted)
             key.save(self._key_file(instance.id))
-            instance.machine = self._connect(instance.id, address)
-            instance.machine.call("agent.echo")
+            self._log_on(instance, address)
         except BaseException as error:
             if isinstance(error, MachineLostError) and instance.offer.spot:
                 self.interrupted.append(instance.offer)
             self.end(instance)
             raise
         return instance
+
+    def _log_on(self, instance: Instance, address: Address) -> None:
+        instance.machine = self._connect(instance.id, address)
+        try:
+            instance.machine.call("agent.echo")
+        except MachineLostError as silence:
+            found = instances.describe(self._aws, [instance.id]).get(instance.id)
+            if found and not instances.is_alive(found):
+                raise instances.loss(found) from None
+            # Another machine would be no easier to reach, so this is no loss to make up for.
+            raise LabError(silence.message, instances.LET_IN) from None
 
     def loss_of(self, instance: Instance) -> MachineLostError | None:
         """Why it no longer runs. None if it does, or if AWS cannot be asked: that must not cost a result."""

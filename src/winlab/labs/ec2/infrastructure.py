@@ -4,7 +4,8 @@ import json
 from dataclasses import dataclass, fields
 
 from winlab.errors import LabError
-from winlab.labs.ec2.aws import Aws, AwsError
+from winlab.labs.ec2.aws import Aws
+from winlab.labs.ec2.refusals import AwsError
 
 FORMAT = 1
 

@@ -7,9 +7,10 @@ from typing import Any
 
 from winlab.channels.address import Address
 from winlab.errors import LabError, MachineLostError
-from winlab.labs.ec2.aws import Aws, AwsError, Json, filters
+from winlab.labs.ec2.aws import Aws, Json, filters
 from winlab.labs.ec2.boot import Key, thumbprint_in
 from winlab.labs.ec2.choice import Offer
+from winlab.labs.ec2.refusals import AwsError
 from winlab.labs.ec2.tags import LAB
 from winlab.spec.secrets import remember
 
@@ -17,11 +18,14 @@ NOT_YET = {"InvalidInstanceID.NotFound"}
 BILLED = ["pending", "running", "stopping", "stopped"]
 BOOT_PATIENCE = 20 * 60  # AWS allows a password 15 minutes
 BOOT_POLL = 5
+LET_IN = (
+    "Check that `controllers` holds this computer's address, which `curl https://checkip.amazonaws.com` "
+    "prints, and that your network lets port 5986 out. After a change, run `winlab lab up` again."
+)
 
 
 def _find(aws: Aws, wanted: dict[str, list[str]]) -> list[Json]:
-    reservations = aws.pages("ec2:DescribeInstances", "Reservations", Filters=filters(wanted))
-    return [instance for reservation in reservations for instance in reservation["Instances"]]
+    return aws.every("ec2:DescribeInstances", "Reservations[].Instances[]", Filters=filters(wanted))
 
 
 def describe(aws: Aws, names: Sequence[str]) -> dict[str, Json]:
@@ -58,8 +62,8 @@ def end_strays(aws: Aws, name: str) -> None:
 
 
 def disk_gib(aws: Aws, name: str) -> int:
-    volumes = aws.pages("ec2:DescribeVolumes", "Volumes", Filters=filters({"attachment.instance-id": [name]}))
-    return sum(volume["Size"] for volume in volumes)
+    attached = filters({"attachment.instance-id": [name]})
+    return sum(aws.every("ec2:DescribeVolumes", "Volumes[].Size", Filters=attached))
 
 
 def hourly_price(aws: Aws, offer: Offer) -> float:

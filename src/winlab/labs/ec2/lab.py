@@ -86,7 +86,7 @@ class Ec2Lab:
         try:
             yield Finding(True, subject, aws.call("sts:GetCallerIdentity")["Arn"])
             subject = "lab"
-            yield Finding(True, subject, f"open to {', '.join(self.account.infrastructure().controllers)}")
+            yield self._check_controllers()
             subject = "permissions"
             self._open()
             yield Finding(True, subject, "machines may be started and ended")
@@ -96,6 +96,12 @@ class Ec2Lab:
         yield Finding(
             prices.region == aws.region, "prices", f"those of {prices.region} on {prices.date}", refresh
         )
+
+    def _check_controllers(self) -> Finding:
+        open_to = self.account.infrastructure().controllers
+        shut_out = [each for each in self._settings.controllers if each not in open_to]
+        detail = f"open to {', '.join(open_to)}" + (f", but not to {', '.join(shut_out)}" if shut_out else "")
+        return Finding(not shut_out, "lab", detail, f"winlab lab up {self.account.document.path}")
 
     def sites(self) -> list[Site]:
         return [self._amis]

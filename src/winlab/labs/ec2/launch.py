@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from winlab.labs.ec2.aws import NO_CAPACITY, Aws, AwsError, Json
+from winlab.labs.ec2.aws import Aws, Json
 from winlab.labs.ec2.boot import Key, user_data
 from winlab.labs.ec2.choice import Offer
 from winlab.labs.ec2.infrastructure import Infrastructure
+from winlab.labs.ec2.refusals import NO_CAPACITY, AwsError
 from winlab.labs.ec2.tags import lease_tags, specifications
 from winlab.labs.pool import NoCapacityError
 from winlab.spec.ec2 import Ec2Settings

@@ -4,7 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 
 from winlab.errors import LabError
-from winlab.labs.ec2.aws import Aws, AwsError, Json
+from winlab.labs.ec2.aws import Aws, Json
+from winlab.labs.ec2.refusals import AwsError
 from winlab.labs.ec2.tags import EXPIRES, LAB, as_list
 
 NO_INSTANCE = "i-00000000000000000"
@@ -90,7 +91,7 @@ def _dry_run(aws: Aws, action: str, request: Json) -> None:
 def _simulate(
     aws: Aws, actions: Sequence[str], context: Mapping[str, str], kind: str | None = None
 ) -> list[str] | None:
-    """Those of `actions` that the caller's policies deny; None if IAM will not say."""
+    """Those of `actions` that the caller's policies surely deny; None if the caller may not ask."""
     caller = aws.call("sts:GetCallerIdentity")["Arn"]
     principal = re.sub(r":sts:(:\d+):assumed-role/([^/]+)/.*", r":iam:\1:role/\2", caller)
     _, partition, _, _, account, _ = caller.split(":", 5)
@@ -106,6 +107,12 @@ def _simulate(
                 for key, value in {**context, "aws:RequestedRegion": aws.region}.items()
             ],
         )
-    except LabError:
-        return None
-    return [row["EvalActionName"] for row in answer["EvaluationResults"] if row["EvalDecision"] != "allowed"]
+    except LabError as error:  # it knows no root user, federated user or role in another account
+        return None if isinstance(error, AwsError) and error.code == "AccessDenied" else []
+    return [row["EvalActionName"] for row in answer["EvaluationResults"] if _is_sure_denial(row)]
+
+
+def _is_sure_denial(row: Json) -> bool:
+    """The simulator denies even an administrator where a policy has a condition that it cannot judge."""
+    by_organization = not row.get("OrganizationsDecisionDetail", {}).get("AllowedByOrganizations", True)
+    return row["EvalDecision"] != "allowed" and not by_organization and not row.get("MissingContextValues")

@@ -49,7 +49,7 @@ def _offers(aws: Aws, terms: dict[str, str]) -> list[tuple[Json, float]]:
         for field, value in {**terms, "regionCode": aws.region, "locationType": "AWS Region"}.items()
     ]
     offers = []
-    for text in aws.pages("pricing:GetProducts", "PriceList", ServiceCode="AmazonEC2", Filters=matching):
+    for text in aws.every("pricing:GetProducts", "PriceList", ServiceCode="AmazonEC2", Filters=matching):
         product = json.loads(text)
         for term in product["terms"].get("OnDemand", {}).values():
             for dimension in term["priceDimensions"].values():
