@@ -16,6 +16,7 @@ from winlab.images.portable.requirements import read_requirements
 from winlab.images.portable.resolver import Resolver
 from winlab.plan.cell import Cell
 from winlab.results.records import CellResult
+from winlab.store.files import move
 from winlab.store.trees import digest
 
 FORMAT = 1
@@ -48,7 +49,7 @@ def keep(key: str, result: CellResult, folder: Path) -> None:
     (draft / "result.json").write_text(result.model_copy(update={"bundle": None}).model_dump_json(), "utf-8")
     shutil.rmtree(home("probes") / key, ignore_errors=True)
     with suppress(OSError):  # another bisect has just stored the same
-        draft.rename(home("probes") / key)
+        move(draft, home("probes") / key)
     shutil.rmtree(draft, ignore_errors=True)
 
 

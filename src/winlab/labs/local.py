@@ -1,8 +1,6 @@
 """The `local` lab: this computer, through Wine on Linux and natively on Windows."""
 
-import os
 import shutil
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,7 +13,7 @@ from winlab.images.site import Site, Stage
 from winlab.labs.lab import Finding
 from winlab.labs.provided import Provided, read_provided
 from winlab.machine.client import Machine
-from winlab.machine.local import NATIVE, local_machine
+from winlab.machine.local import ELSEWHERE, NATIVE, cores, local_machine, memory, unfit
 from winlab.machine.wine import INSTALL, has_wine, wine_version
 from winlab.machine.workspace import Setup, Workspace
 from winlab.plan.cell import Needs
@@ -24,6 +22,8 @@ from winlab.spec.local_lab import LocalLabFile
 from winlab.store.trees import digest
 
 REAL_WINDOWS = "The hosts, ec2, qemu and docker labs have it: name one's file with --lab."
+if NATIVE:
+    REAL_WINDOWS += " A toolchain on this computer goes under `provides`, in a lab file of `kind: local`."
 WITH_GPUS = "The hosts and ec2 labs have GPUs: name one's file with --lab."
 GB = 10**9
 COMFORTABLE_DISK = 5 * GB
@@ -39,10 +39,12 @@ class LocalLab:
 
     def __init__(self, slots: int | None = None, provided: Provided | None = None) -> None:
         self._provided = provided or Provided()
-        self.slots = slots or _cores()
+        self.slots = slots or cores()
         self._idle: list[Machine] = []
 
     def lacks(self, needs: Needs) -> str | None:
+        if why := unfit():
+            return f"T{why[1:]}. {ELSEWHERE}"
         if needs.runner == "gpu":
             return f"The local lab has no GPU. {WITH_GPUS}"
         if missing := next(_windows_only(needs, self._provided), None) or next(_too_small(needs), None):
@@ -70,6 +72,9 @@ class LocalLab:
         return [_LocalSite(f"local-{digest(folders)[:6]}" if any(folders.values()) else "local", self)]
 
     def check(self) -> Iterator[Finding]:
+        if why := unfit():
+            yield Finding(False, "computer", why, ELSEWHERE)
+            return
         free = shutil.disk_usage(home()).free
         fix = "Free 5 GB there, or set WINLAB_HOME to a folder on a larger disk."
         yield Finding(free >= COMFORTABLE_DISK, "disk", f"{free / GB:.0f} GB free in {home()}", fix)
@@ -137,14 +142,9 @@ def _windows_only(needs: Needs, provided: Provided) -> Iterator[str]:
 
 
 def _too_small(needs: Needs) -> Iterator[str]:
-    if needs.cores and needs.cores > _cores():
+    if needs.cores and needs.cores > cores():
         yield f"machine with {needs.cores} cores"
-    if needs.memory and sys.platform != "win32":
-        if needs.memory > os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"):
-            yield f"machine with {needs.memory >> 30} GiB of memory"
+    if needs.memory and needs.memory > memory():
+        yield f"machine with {needs.memory >> 30} GiB of memory"
     if needs.disk and needs.disk > shutil.disk_usage(home()).free:
         yield f"machine with {needs.disk >> 30} GiB of free disk"
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1

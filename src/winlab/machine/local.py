@@ -1,17 +1,43 @@
 """The controller's own computer as a machine: through Wine, or natively on Windows."""
 
+import os
+import platform
 import subprocess
 import sys
 
 from winlab.channels.pipe import PipeChannel
+from winlab.errors import LabError
 from winlab.machine.client import Machine
 from winlab.machine.runtime import agent_tree
 from winlab.machine.wine import local_prefix, windows_path
 
 NATIVE = sys.platform == "win32"
+ELSEWHERE = "Name a hosts, ec2, qemu or docker lab's file with --lab, or use x86-64 Linux or Windows."
+
+
+def unfit() -> str | None:
+    """Why this computer cannot be a machine. It can still control others."""
+    if NATIVE or (sys.platform == "linux" and platform.machine() == "x86_64"):
+        return None
+    system = "macOS" if sys.platform == "darwin" else f"{platform.system()} on {platform.machine()}"
+    return f"the local lab does not run on {system}"
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def memory() -> int:
+    if sys.platform == "win32":
+        from winlab.guest.facts import facts
+
+        return int(facts()["memory"])
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
 
 
 def local_machine(name: str = "local") -> Machine:
+    if why := unfit():
+        raise LabError(why, ELSEWHERE)
     python = agent_tree().files / "python.exe"
     if NATIVE:
         return Machine(name, lambda: PipeChannel(_start_natively(str(python))), patience=0, local_paths=str)

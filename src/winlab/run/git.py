@@ -3,9 +3,17 @@
 import os
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 from winlab.errors import LabError
+
+INSTALL = {"win32": "winget install Git.Git", "darwin": "xcode-select --install"}.get(
+    sys.platform, "sudo apt-get install git"
+)
+
+# A commit must give the same bytes on every controller, and Git for Windows would convert its line ends.
+AS_COMMITTED = ("-c", "core.autocrlf=false", "-c", "core.eol=lf", "-c", "core.longpaths=true")
 
 
 class GitError(LabError):
@@ -24,10 +32,10 @@ def git(folder: Path, *arguments: str) -> str:
             env=env | {"GIT_TERMINAL_PROMPT": "0"},
         )
     except FileNotFoundError:
-        raise GitError("git is not installed", "Install it: sudo apt-get install git") from None
+        raise GitError("git is not installed", f"Install it: {INSTALL}") from None
     if done.returncode:
         raise GitError(without_credentials(done.stderr.decode(errors="replace").strip()))
-    return os.fsdecode(done.stdout)
+    return done.stdout.decode(sys.getfilesystemencoding(), "surrogateescape")
 
 
 def without_credentials(text: str) -> str:

@@ -21,6 +21,7 @@ from winlab.run.journal import Journal, read_journal
 from winlab.run.leg import Leg
 from winlab.run.verdict import is_due, judge
 from winlab.spec.secrets import revealed
+from winlab.store.files import fix_for
 
 MACHINES_TRIED = 3
 
@@ -71,6 +72,8 @@ def _bundled(cell: Cell, result: CellResult, context: Context) -> CellResult:
 
 def _verdict_on(error: Exception, folder: Path) -> dict[str, Any]:
     mask = Mask(revealed())
+    if isinstance(error, OSError) and (fix := fix_for(error)):
+        error = LabError(str(error), fix)
     if isinstance(error, WinlabError | OSError):
         status = "unavailable" if isinstance(error, UnavailableError) else "error"
         return {"status": status, "reason": mask.text(str(error))}

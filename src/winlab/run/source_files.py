@@ -2,11 +2,14 @@
 
 import os
 import re
+import sys
+import unicodedata
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
 from winlab.plan.cell import Folder
 from winlab.run.git import GitError, git
+from winlab.store.files import unlimited
 
 _IMPOSSIBLE = re.compile(
     r'[<>:"\\|?*\x00-\x1f\ud800-\udfff]|[. ](/|$)|(^|/)(con|prn|aux|nul|com\d|lpt\d)(\.|/|$)', re.IGNORECASE
@@ -19,6 +22,8 @@ def source_files(source: Folder, left_out: Collection[Path], note: Callable[[str
     names = _walk(root, False, left_out) if source.ignored else _unignored(root, left_out)
     if source.dot_git and (root / ".git").is_dir():
         names += [f".git/{name}" for name in _walk(root / ".git", False, ())]
+    if sys.platform == "darwin":  # it takes either form of a letter like ö, and Windows only the one typed
+        names = [unicodedata.normalize("NFC", name) for name in names]
     inside = tuple(f"{path.relative_to(root).as_posix()}/" for path in left_out if root in path.parents)
     kept: dict[str, str] = {}
     for name in sorted(name for name in set(names) if not f"{name}/".startswith(inside)):
@@ -39,7 +44,7 @@ def _unignored(root: Path, left_out: Collection[Path]) -> list[str]:
     names = []
     for name in (name.rstrip("/") for name in listed):
         path = root / name
-        if path.is_file():
+        if unlimited(path).is_file():  # or a path that is too long would pass for a deleted file
             names.append(name)
         elif path.is_dir() and not root.is_relative_to(path.resolve()):  # a submodule, or a link
             inner = _walk(path, True, left_out) if path.is_symlink() else _unignored(path, left_out)

@@ -14,6 +14,7 @@ from winlab.images.portable.resolutions import Pin, Pins
 from winlab.images.portable.site_packages import SITE_PACKAGES, Layout
 from winlab.images.portable.target import Target
 from winlab.store import conda
+from winlab.store.files import move
 
 # Each file costs every cell time. Windows 10 resolves api-ms-* names itself, and never opens those files.
 _UNNEEDED = re.compile(
@@ -39,7 +40,10 @@ _OWN_FOLDER = {
 def link_packages(pins: Pins, files: Path) -> None:
     folder = WindowsFolder(files)
     channel = conda.channel_url()
-    with tempfile.TemporaryDirectory(dir=files.parent) as scratch, ThreadPoolExecutor(6) as pool:
+    with (
+        tempfile.TemporaryDirectory(dir=files.parent, ignore_cleanup_errors=True) as scratch,
+        ThreadPoolExecutor(6) as pool,
+    ):
 
         def unpack(pin: Pin) -> Path:
             conda.extract(f"{channel}/{pin.url}", pin.sha256, Path(scratch, pin.name))
@@ -67,7 +71,7 @@ def _link(unpacked: Path, folder: WindowsFolder) -> None:
         elif source.is_symlink():
             target.write_bytes(source.read_bytes())
         else:
-            source.rename(target)
+            move(source, target)
         linked.append(target)
     linked += [_write_launcher(entry, folder) for entry in _entry_points(unpacked)]
     record = index | {
