@@ -10,6 +10,7 @@ from typing import Annotated
 
 import typer
 
+from winlab import waits
 from winlab.cli import commands
 from winlab.errors import WinlabError
 
@@ -17,10 +18,16 @@ INTERRUPTED = 130
 
 
 class _Notices(logging.Handler):
-    """What the lower packages say of a long wait."""
+    """What the lower packages log."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        print(record.getMessage(), file=sys.stderr, flush=True)  # a live table swaps sys.stderr for its own
+        waits.say(record.getMessage())
+
+
+def _display() -> waits.Display:
+    from winlab.report.display import TerminalDisplay
+
+    return TerminalDisplay()
 
 
 def _print_version(wanted: bool) -> None:
@@ -68,7 +75,8 @@ def main() -> None:
     notices.setLevel(logging.INFO)
     notices.addHandler(_Notices())
     try:
-        build_app()(prog_name="winlab")
+        with waits.shown_on(_display):
+            build_app()(prog_name="winlab")
     except WinlabError as error:
         print(error, file=sys.stderr)
         sys.exit(error.exit_status)

@@ -1,13 +1,17 @@
 """The log and the exit code that a user names on the command line."""
 
 import io
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO, cast
 
 from winlab.errors import InputError, Place
+from winlab.waits import Wait
+
+LONG_LOG = 32 << 20  # bytes
 
 _NOT_LOGS = {
     b"PK\x03\x04": ("a zip file", "Unpack it and name a log in it. `winlab repro` replays a bundle."),
@@ -21,6 +25,16 @@ _NOT_LOGS = {
 }
 
 
+class _Counted(io.RawIOBase):
+    def __init__(self, stream: Any, wait: Wait) -> None:
+        self._stream, self._wait = stream, wait
+
+    def read(self, size: int = -1) -> bytes:
+        data: bytes = self._stream.read(size)
+        self._wait.advance(len(data))
+        return data
+
+
 @contextmanager
 def open_log(name: str) -> Iterator[BinaryIO]:
     place = Place("standard input" if name == "-" else name)
@@ -30,7 +44,11 @@ def open_log(name: str) -> Iterator[BinaryIO]:
             for magic, (kind, fix) in _NOT_LOGS.items():
                 if start.startswith(magic):
                     raise InputError(f"this is {kind}, not a log", fix, place)
-            yield cast(BinaryIO, stream)
+            if name == "-" or (size := os.fstat(stream.fileno()).st_size) < LONG_LOG:
+                yield cast(BinaryIO, stream)
+            else:
+                with Wait(f"Reading {name}", total=size) as wait:
+                    yield cast(BinaryIO, _Counted(stream, wait))
     except FileNotFoundError:
         raise InputError("there is no such file", "Check the path, or pass - to read stdin.", place) from None
     except OSError as error:

@@ -1,7 +1,7 @@
 """Runs variants of a cell through the pipeline, and gathers their files in a bisect's folder."""
 
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -127,6 +127,9 @@ class _Relay(Progress):
 
     def started(self, cells: Sequence[str]) -> None:
         self._shown.started(cells)
+
+    def timed(self, seconds: Mapping[str, float]) -> None:
+        self._shown.timed(seconds)
 
     def note(self, text: str) -> None:
         self._shown.note(text)

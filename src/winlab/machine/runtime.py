@@ -9,6 +9,7 @@ from pathlib import Path
 from winlab import guest
 from winlab.store import conda
 from winlab.store.trees import Tree, make_tree, sha256_of
+from winlab.waits import Wait
 
 # conda-forge's win-64 package, its SHA-256, and the files taken from it.
 PACKAGES = (
@@ -48,7 +49,8 @@ GUEST = Path(guest.__file__).parent
 
 def agent_tree() -> Tree:
     """The agent starts with `python.exe -m guest`, from wherever this tree lies."""
-    interpreter = make_tree("cpython", [PACKAGES, LEFT_OUT], _build_interpreter)
+    wait = Wait("Installing the agent's Python", "agent's python", typical=5)
+    interpreter = make_tree("cpython", [PACKAGES, LEFT_OUT], _build_interpreter, wait)
 
     def build(files: Path) -> None:
         shutil.copytree(interpreter.files, files, dirs_exist_ok=True)

@@ -9,11 +9,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock
-
 from winlab.errors import LabError
 from winlab.home import home
 from winlab.machine import wine_cmd, wine_exports
+from winlab.store.locks import locked
+from winlab.waits import Wait
 
 INSTALL = "sudo apt-get install --no-install-recommends wine wine64"
 
@@ -93,12 +93,13 @@ def local_prefix() -> Prefix:
     """The prefix in WINLAB_HOME, made on first use. It reads trees straight from the controller's store."""
     name = f"{wine_version()}-r{REVISION}"
     prefix = Prefix(home("wine") / name)
-    with FileLock(home("locks") / f"{name}.lock"):
+    with locked(name, "setting up Wine"):
         if not prefix.path.exists():
-            logging.getLogger(__name__).info("Setting up Wine in %s (once; about 15 s)", prefix.path)
+            logging.getLogger(__name__).info("Setting up Wine in %s (once)", prefix.path)
             draft = Prefix(home("drafts") / name)
             shutil.rmtree(draft.path, ignore_errors=True)
-            draft.create()
+            with Wait("Setting up Wine", "wine", typical=15):
+                draft.create()
             trees = os.path.relpath(home("trees"), prefix.drive_c / "wl")
             (draft.drive_c / "wl" / "trees").symlink_to(trees)
             draft.path.rename(prefix.path)

@@ -12,12 +12,13 @@ import tempfile
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from winlab.machine.client import Machine
 from winlab.machine.collected import CollectedFile, store_files
 from winlab.machine.sync import deliver, send_trees, upload
 from winlab.store.trees import Tree
+from winlab.waits import Wait
 
 Sink = Callable[[bytes], object]
 
@@ -130,14 +131,18 @@ class Workspace:
     ) -> list[CollectedFile]:
         """Fetch the files that `patterns` name into `dest`, with the `masked` secrets overwritten."""
         with tempfile.TemporaryFile(dir=dest.parent) as archive:
-            self.task(name, "collect", archive.write, patterns=list(patterns), within=within)
+            self._fetch(name, "collect", archive, patterns=list(patterns), within=within)
             archive.seek(0)
             return store_files(archive, dest, masked)
 
     def leave(self, parcel: Path) -> None:
         """Write all that the steps made to `parcel`, so that the cell can go on elsewhere."""
         with parcel.open("wb") as file:
-            self.task("leave", "leave", file.write)
+            self._fetch("leave", "leave", file)
+
+    def _fetch(self, name: str, method: str, file: IO[bytes], /, **arguments: Any) -> None:
+        with Wait(f"Fetching files from {self.machine.name}") as wait:
+            self.task(name, method, lambda data: wait.advance(file.write(data)), **arguments)
 
     def arrive(self, parcel: Path) -> None:
         self.task("arrive", "arrive", sha256=upload(self.machine, parcel))

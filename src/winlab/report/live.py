@@ -1,21 +1,22 @@
-"""A run's progress on standard error: a live table in a terminal, plain lines in a pipe."""
+"""A run's cells on standard error: a line for each that ends, and in a terminal a row for each at work."""
 
 import threading
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 
-from rich.console import Console, Group, RenderableType
-from rich.live import Live
-from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
+from winlab.report.display import TerminalDisplay
 from winlab.report.summary import status_text
+from winlab.report.time_left import TimeLeft
+from winlab.report.wait_words import elapsed
 from winlab.report.words import duration, printable
 from winlab.results.records import CellResult
-from winlab.run.progress import Progress
+from winlab.run.progress import NOT_AT_WORK, Progress
+from winlab.waits import Wait, shown_on
 
 MOST_ROWS = 16
 
@@ -28,22 +29,33 @@ class _Row:
 
 
 class TerminalProgress(Progress):
-    def __init__(self, console: Console) -> None:
-        self._console = console
+    def __init__(self, display: TerminalDisplay) -> None:
+        self._display = display
         self._rows: dict[str, _Row] = {}
-        self._durations: list[float] = []
-        self._total = 0
-        self._lock = threading.Lock()
+        self._done = self._total = 0  # over all the runs of a sweep or a bisect
+        self._left, self._wait, self._waiting = TimeLeft(()), Wait(""), ExitStack()
+        self._lock = threading.Lock()  # never held while the display is called, since that calls back
 
     def started(self, cells: Sequence[str]) -> None:
+        self._waiting.close()
         self._total += len(cells)
+        self._left = TimeLeft(cells)
+        if cells:
+            self._wait = Wait("Running", total=len(cells), unit="cells", forecast=self._seconds_left)
+            self._waiting.enter_context(self._wait)
+
+    def timed(self, seconds: Mapping[str, float]) -> None:
+        self._left.earlier = seconds
 
     def note(self, text: str) -> None:
-        self._console.print(Text(printable(text), "dim"), soft_wrap=True)
+        self._display.say(Text(printable(text), "dim"))
 
     def doing(self, cell: str, activity: str) -> None:
-        row = self._rows.setdefault(cell, _Row())
-        row.activity, row.last_line = activity, ""
+        with self._lock:
+            row = self._rows.setdefault(cell, _Row())
+            row.activity, row.last_line = activity, ""
+            if activity not in NOT_AT_WORK:
+                self._left.began(cell, time.monotonic())
 
     def printed(self, cell: str, output: bytes) -> None:
         if lines := output[-400:].strip().splitlines():
@@ -52,39 +64,36 @@ class TerminalProgress(Progress):
     def ended(self, result: CellResult) -> None:
         with self._lock:
             self._rows.pop(result.id, None)
-            self._durations.append(result.seconds)
-            count = f"[{len(self._durations):{len(str(self._total))}}/{self._total}] "
-            line = Text.assemble((count, "dim"), status_text(result), f" {result.id} ")
-            self._console.print(line.append(duration(result.seconds), "dim"), soft_wrap=True)
+            self._left.ended(result.id, time.monotonic(), sum(step.seconds for step in result.steps))
+            self._wait.advance()
+            self._done += 1
+            count, last = f"[{self._done:{len(str(self._total))}}/{self._total}] ", not self._left.unfinished
+        if last:
+            self._waiting.close()
+        line = Text.assemble((count, "dim"), status_text(result), f" {result.id} ")
+        self._display.say(line.append(duration(result.seconds), "dim"))
 
-    def __rich__(self) -> RenderableType:
-        rows, now = list(self._rows.items()), time.monotonic()
+    def panel(self, room: int) -> Table | None:
+        with self._lock:
+            rows, now = list(self._rows.items())[: max(min(room, MOST_ROWS), 0)], time.monotonic()
         table = Table.grid(padding=(0, 2), expand=True)
         for ratio in (None, None, None, 1):
             table.add_column(no_wrap=True, ratio=ratio)
-        for cell, row in rows[:MOST_ROWS]:
-            elapsed = Text(duration(now - row.since), "dim", justify="right")
-            table.add_row(Text(cell), Text(row.activity, "cyan"), elapsed, Text(row.last_line, "dim"))
-        done, bar = len(self._durations), Table.grid(padding=(0, 2))
-        words = f"{done} of {self._total} cells{self._estimate([now - row.since for _, row in rows])}"
-        bar.add_row(ProgressBar(self._total or None, done, width=30), words if self._total else "")
-        return Group(table, bar)
+        for cell, row in rows:
+            age = Text(elapsed(now - row.since), "dim", justify="right")
+            table.add_row(Text(cell), Text(row.activity, "cyan"), age, Text(row.last_line, "dim"))
+        return table if rows else None
 
-    def _estimate(self, running_for: list[float]) -> str:
-        if not self._durations:
-            return ""
-        usual = sorted(self._durations)[len(self._durations) // 2]
-        waiting = self._total - len(self._durations) - len(running_for)
-        left = waiting * usual + sum(max(usual - seconds, 0) for seconds in running_for)
-        return f", about {duration(left / max(len(running_for), 1))} left"
+    def _seconds_left(self) -> float | None:
+        with self._lock:
+            at_a_time = sum(row.activity != "queued" for row in self._rows.values())
+            return self._left.seconds(time.monotonic(), at_a_time)
 
 
 @contextmanager
 def terminal_progress() -> Iterator[Progress]:
-    console = Console(stderr=True, highlight=False)
-    progress = TerminalProgress(console)
-    if not (console.is_terminal and console.file.isatty()):  # FORCE_COLOR makes a CI log a "terminal"
-        yield progress
-        return
-    with Live(progress, console=console, transient=True, refresh_per_second=4, redirect_stdout=False):
+    display = TerminalDisplay()
+    progress = TerminalProgress(display)
+    display.panel = progress.panel
+    with closing(display), shown_on(lambda: display):
         yield progress

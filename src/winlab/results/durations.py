@@ -1,6 +1,7 @@
-"""How long each step of a matrix took the last time that it ran. A cache: losing it loses only guesses."""
+"""How long each step of a matrix, and each kind of wait, last took. A cache: losing it loses only guesses."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 
 from winlab.home import home
@@ -30,3 +31,19 @@ def remember_durations(run: RunResult) -> None:
         if cell.status in ("passed", "reproduced"):  # a failure says little about the time of a whole build
             known[cell.id] = {step.name: step.seconds for step in cell.steps}
     write_atomically(_file(run.name, run.lab), json.dumps(known))
+
+
+def _wait_file(kind: str) -> Path:
+    return home("durations") / f"wait-{digest([FORMAT, kind])}"
+
+
+def read_wait(kind: str) -> float | None:
+    try:
+        return int(_wait_file(kind).read_bytes()) / 1000
+    except (OSError, ValueError):
+        return None
+
+
+def remember_wait(kind: str, seconds: float) -> None:
+    with suppress(OSError):
+        write_atomically(_wait_file(kind), str(round(seconds * 1000)))

@@ -1,8 +1,11 @@
 """What a run tells while it goes on."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from winlab.results.records import CellResult
+
+# What a cell does before it has its layers and a machine.
+NOT_AT_WORK = ("resolving", "installing", "waiting for a machine", "queued")
 
 
 class Progress:
@@ -10,6 +13,9 @@ class Progress:
 
     def started(self, cells: Sequence[str]) -> None:
         """These cells will run."""
+
+    def timed(self, seconds: Mapping[str, float]) -> None:
+        """How long the steps of those cells took, for each that has run before."""
 
     def note(self, text: str) -> None:
         """Something that concerns no one cell, such as an installation."""

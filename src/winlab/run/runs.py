@@ -108,6 +108,7 @@ def _go_on(prepared: Prepared, folder: RunFolder, run: RunResult, options: Optio
             (folder.path / "cells" / cell.id / "result.json").unlink(missing_ok=True)
         recorder.write()
         progress.started([cell.id for cell in ready])
+        progress.timed({cell.id: sum(durations[cell.id].values()) for cell in ready if cell.id in durations})
         try:
             if options.dask:
                 from winlab.run.dask import execute_on_dask

@@ -17,6 +17,7 @@ from winlab.machine.workspace import Outcome, Sink, Workspace
 from winlab.plan.cell import Cell, Needs, Step
 from winlab.spec.secrets import revealed
 from winlab.store.trees import Tree
+from winlab.waits import Wait
 
 
 def secrets_of(cell: Cell) -> dict[str, str]:
@@ -66,7 +67,8 @@ def open_session(cell: Cell, lab: Lab, source: Tree | None, resolver: Resolver) 
     with lab.lend(cell.needs) as machine:
         session = Session(cell, cell.needs, Workspace(machine))
         try:
-            session.open(source, resolver)
+            with Wait(f"Setting up {cell.id}"):
+                session.open(source, resolver)
             yield session
         finally:
             with suppress(LabError):

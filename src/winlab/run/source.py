@@ -9,14 +9,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock
-
 from winlab.errors import InputError, LabError, Place
 from winlab.home import home
 from winlab.plan.cell import Folder, Repository
 from winlab.run.git import GitError, git, without_credentials
 from winlab.run.source_files import source_files
+from winlab.store.locks import locked
 from winlab.store.trees import Tree, digest, find_tree, make_tree, sha256_of
+from winlab.waits import Wait
 
 
 @dataclass(frozen=True)
@@ -60,14 +60,15 @@ class Sources:
         if not root.is_dir():
             raise InputError("the source is not a folder", "Correct `source`.", Place(str(root)))
         try:
-            hashes = {
-                name: sha256_of(root / name) for name in source_files(source, self._left_out, self._note)
-            }
+            with Wait("Reading the source", f"read {root}") as wait:
+                names = source_files(source, self._left_out, self._note)
+                hashes = {name: sha256_of(root / name) for name in wait.over(names, "files")}
         except OSError as error:
             fix = "Make it readable, or have git ignore it."
             raise InputError(f"cannot read it: {error.strerror}", fix, Place(error.filename)) from None
         name = f"source.{digest(str(root.resolve()))[:8]}"
-        tree = make_tree(name, hashes, lambda files: _copy(root, hashes, files, _newest(name)))
+        wait = Wait("Copying the source")
+        tree = make_tree(name, hashes, lambda files: _copy(root, hashes, files, _newest(name), wait), wait)
         with suppress(GitError):
             changed = git(root, "status", "--porcelain", "--", ".")
             commit = git(root, "rev-parse", "--verify", "HEAD").strip()
@@ -80,12 +81,12 @@ def _newest(name: str) -> Tree | None:
     return find_tree(versions[-1].name) if versions else None
 
 
-def _copy(root: Path, hashes: dict[str, str], files: Path, earlier: Tree | None) -> None:
+def _copy(root: Path, hashes: dict[str, str], files: Path, earlier: Tree | None, wait: Wait) -> None:
     """What has not changed shares its bytes with the earlier snapshot."""
     held = earlier.manifest() if earlier else {}
     for folder in {(files / name).parent for name in hashes}:
         folder.mkdir(parents=True, exist_ok=True)
-    for name, sha256 in hashes.items():
+    for name, sha256 in wait.over(hashes.items(), "files"):
         if earlier and held.get(name) == sha256:
             with suppress(OSError):
                 os.link(earlier.files / name, files / name)
@@ -98,13 +99,14 @@ def _copy(root: Path, hashes: dict[str, str], files: Path, earlier: Tree | None)
 def mirror_of(url: str, wanted: str | None = None) -> Path:
     """A bare copy of a repository, brought up to date unless it already has the commit `wanted`."""
     mirror = home("git", digest(url))
-    with FileLock(home("locks") / f"git-{mirror.name}.lock"):
+    with locked(f"git-{mirror.name}", f"fetching {without_credentials(url)}"):
         git(mirror, "init", "--bare", "--quiet")
         if wanted and re.fullmatch(r"[0-9a-f]{40}", wanted) and _commit_of(mirror, wanted):
             return mirror
         refs = ["+HEAD:refs/winlab/HEAD", "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"]
         try:
-            git(mirror, "fetch", "--quiet", "--prune", "--", url, *refs)
+            with Wait(f"Fetching {without_credentials(url)}"):
+                git(mirror, "fetch", "--quiet", "--prune", "--", url, *refs)
         except GitError as error:
             raise LabError(
                 f"could not fetch {without_credentials(url)}: {error.message}", error.fix
@@ -128,15 +130,17 @@ def _of_repository(source: Repository) -> tuple[Tree, dict[str, str]]:
     commit = _commit_of(mirror, source.ref)
     if not commit:
         raise InputError(f'{url} has no branch, tag or commit "{source.ref}"', "Correct `source.ref`.")
+    wait = Wait(f"Checking out {commit[:10]}", f"check out {mirror.name}")
     tree = make_tree(
         f"source.{mirror.name[:8]}",
         [commit, source.submodules, source.dot_git],
-        lambda files: _check_out(source, mirror, commit, files),
+        lambda files: _check_out(source, mirror, commit, files, wait),
+        wait,
     )
     return tree, {"url": url, "commit": commit}
 
 
-def _check_out(source: Repository, mirror: Path, commit: str, files: Path) -> None:
+def _check_out(source: Repository, mirror: Path, commit: str, files: Path, wait: Wait) -> None:
     clone = files.with_name("clone")
     git(files.parent, "clone", "--quiet", "--no-checkout", "--", str(mirror), clone.name)
     git(clone, "checkout", "--quiet", "--detach", commit)
@@ -147,5 +151,5 @@ def _check_out(source: Repository, mirror: Path, commit: str, files: Path) -> No
     names = source_files(Folder(clone, ignored=True, dot_git=source.dot_git), (), lambda _: None)
     # A link in someone else's repository must not bring the controller's files along.
     inside = [name for name in names if (clone / name).resolve().is_relative_to(clone.resolve())]
-    _copy(clone, dict.fromkeys(inside, ""), files, None)
+    _copy(clone, dict.fromkeys(inside, ""), files, None, wait)
     shutil.rmtree(clone, ignore_errors=True)

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from filelock import FileLock
-
 from winlab.errors import LabError
 from winlab.home import home
+from winlab.store.locks import locked
 from winlab.store.trees import sha256_of
+from winlab.waits import Wait
 
 ATTEMPTS = 4
 
@@ -23,7 +23,7 @@ def download(url: str, sha256: str, options: Mapping[str, Any] | None = None) ->
     """The cached file with this hash, fetched from `url` if absent or damaged. `options` go to requests."""
     name = unquote(urlsplit(url).path.rpartition("/")[2])
     path = home("downloads", sha256[:16]) / name
-    with FileLock(home("locks") / f"{sha256}.lock"):
+    with locked(sha256, f"downloading {name}"):
         if not (path.exists() and sha256_of(path) == sha256):
             _fetch_with_retries(url, sha256, path, options or {})
     return path
@@ -71,6 +71,7 @@ def _fetch_over_http(url: str, draft: Path, options: Mapping[str, Any]) -> None:
     # Messages leave the URL out: a mirror's may hold a password.
     try:
         with (
+            Wait(f"Downloading {draft.stem}") as wait,
             requests.get(url, stream=True, timeout=(30, 180), **options) as response,
             draft.open("wb") as file,
         ):
@@ -78,7 +79,11 @@ def _fetch_over_http(url: str, draft: Path, options: Mapping[str, Any]) -> None:
                 raise _PassingError(f"HTTP {response.status_code}")
             if not response.ok:
                 raise LabError(f"could not download {draft.stem}: HTTP {response.status_code}")
-            for chunk in response.iter_content(1 << 20):
-                file.write(chunk)
+            # The length of a compressed reply says nothing of the file's.
+            if "Content-Encoding" not in response.headers:
+                length = response.headers.get("Content-Length", "")
+                wait.total = int(length) if length.isdecimal() else None
+            for chunk in response.iter_content(1 << 16):
+                wait.advance(file.write(chunk))
     except requests.RequestException as error:
         raise _PassingError(type(error).__name__) from None

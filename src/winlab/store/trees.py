@@ -11,9 +11,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock
-
 from winlab.home import home
+from winlab.store.locks import locked
+from winlab.waits import Wait
 
 FORMAT = 1
 
@@ -48,36 +48,42 @@ def find_tree(key: str) -> Tree | None:
     return Tree(key, folder) if (folder / "manifest.json").exists() else None
 
 
-def make_tree(name: str, inputs: object, build: Callable[[Path], None]) -> Tree:
+def make_tree(name: str, inputs: object, build: Callable[[Path], None], wait: Wait | None = None) -> Tree:
     """The tree of these `inputs`; `build` fills an empty folder if no thread or process has yet.
 
     Trees that share a `name` are versions of one thing: a machine that has one is sent only the difference.
+    `wait` is shown while `build` runs.
     """
     key = f"{name}-{digest([FORMAT, inputs])}"
-    return tree_with_key(key, build)
+    return tree_with_key(key, build, wait)
 
 
-def tree_with_key(key: str, build: Callable[[Path], None]) -> Tree:
+def tree_with_key(key: str, build: Callable[[Path], None], wait: Wait | None = None) -> Tree:
     if tree := find_tree(key):
         os.utime(tree.folder)  # its age is the time since its last use
         return tree
-    with FileLock(home("locks") / f"{key}.lock"):
-        return find_tree(key) or _publish(key, build)
+    name = name_of(key)
+    with locked(key, f"preparing {name}"):
+        return find_tree(key) or _publish(key, build, wait or Wait(f"Preparing {name}", kind=f"tree {name}"))
 
 
-def _publish(key: str, build: Callable[[Path], None]) -> Tree:
+def name_of(key: str) -> str:
+    """For people."""
+    return "the source" if key.startswith("source.") else key.rpartition("-")[0]
+
+
+def _publish(key: str, build: Callable[[Path], None], wait: Wait) -> Tree:
     draft, final = home("drafts") / key, home("trees") / key
     for leftover in (draft, final):
         shutil.rmtree(leftover, ignore_errors=True)
     files = draft / "files"
     files.mkdir(parents=True)
     try:
-        build(files)
-        hashes = {
-            path.relative_to(files).as_posix(): sha256_of(path)
-            for path in sorted(files.rglob("*"))
-            if path.is_file()
-        }
+        with wait:
+            build(files)
+        with Wait(f"Hashing {name_of(key)}") as hashing:
+            paths = hashing.over(sorted(filter(Path.is_file, files.rglob("*"))), "files")
+            hashes = {path.relative_to(files).as_posix(): sha256_of(path) for path in paths}
         (draft / "manifest.json").write_text(json.dumps({"format": FORMAT, "files": hashes}))
         draft.rename(final)
     finally:

@@ -14,6 +14,7 @@ from winlab.images.llvm.imports import write_system_libraries
 from winlab.images.llvm.libcxx import compile_libcxx
 from winlab.images.llvm.zig import GLUE, Zig, unpack_program, wheel_files, write_files
 from winlab.store.trees import make_tree, sha256_of
+from winlab.waits import Wait
 
 TOOLS = ("cl", "link", "lib", "clang-cl", "lld-link", "rc", "mt")
 LIBCXX_INPUTS = ("libcxx.py", "headers.py", "zig.py", "glue/include/*", "glue/cl.cfg", "glue/*.cpp")
@@ -32,12 +33,14 @@ SEARCH = {"PATH": ("{root}\\bin",), "INCLUDE": ("{root}\\include\\sdk",), "LIB":
 def llvm_layer(toolset: Toolset) -> Layer:
     release = toolset.ziglang
     assert release, f"{toolset.name} is not an llvm toolset"
-    tree = make_tree(toolset.name, [release, _glue_hashes("*.py", "glue/**/*")], partial(_build, release))
+    inputs = [release, _glue_hashes("*.py", "glue/**/*")]
+    wait = Wait(f"Building the {toolset.name} toolset", "llvm", typical=60)
+    tree = make_tree(toolset.name, inputs, partial(_build, release), wait)
     return Layer("llvm", tree, ENV, SEARCH)
 
 
 def _build(release: str, layer: Path) -> None:
-    logging.getLogger(__name__).info("Installing LLVM from ziglang %s (once; about a minute)", release)
+    logging.getLogger(__name__).info("Installing LLVM from ziglang %s (once)", release)
     scratch = layer / "scratch"  # inside the draft, so that the store clears it after a crash
     zig = Zig(release, unpack_program(release, None, scratch), layer)
     (layer / "lib").mkdir()
@@ -46,7 +49,8 @@ def _build(release: str, layer: Path) -> None:
     write_files(wheel_files(release, "lib/libc/mingw/"), scratch / "mingw")
     write_system_libraries(zig)
     write_c_runtime(zig)
-    libcxx = make_tree("libcxx", [release, _glue_hashes(*LIBCXX_INPUTS)], partial(compile_libcxx, zig))
+    wait = Wait("Compiling its C++ library", "libc++", typical=40)
+    libcxx = make_tree("libcxx", [release, _glue_hashes(*LIBCXX_INPUTS)], partial(compile_libcxx, zig), wait)
     shutil.copytree(libcxx.files, layer / "lib", dirs_exist_ok=True)
     _write_launchers(zig)
     shutil.rmtree(scratch)

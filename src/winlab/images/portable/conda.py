@@ -10,6 +10,7 @@ from winlab.errors import InputError, LabError, Place
 from winlab.home import home
 from winlab.images.portable.requirements import without_passwords
 from winlab.images.portable.resolutions import (
+    TYPICAL,
     Pin,
     Pins,
     Question,
@@ -17,6 +18,7 @@ from winlab.images.portable.resolutions import (
     UnreachableError,
     UnsatisfiableError,
 )
+from winlab.waits import Wait
 
 # name==1.2, name=1.2.3, name 1.2.3 or either with a build. In conda, name=1.2 means 1.2.*.
 _EXACT = re.compile(r"[\w.-]+\s*(==\s*[\w.+!]+|[= ]\w+\.\w+\.[\w.+]+|[= ][\w.]+(?=[= ]))([= ][\w.*]+)?")
@@ -33,7 +35,8 @@ def resolve_conda(specs: Sequence[str], resolutions: Resolutions, floating: bool
 
 def conda_builds(name: str) -> Pins:
     """Every build of a package, oldest version first."""
-    return _ask([name], solve=False)
+    with Wait(f"Listing the builds of {name}", "list conda", TYPICAL["conda"]):
+        return _ask([name], solve=False)
 
 
 def _ask(specs: Sequence[str], solve: bool) -> Pins:

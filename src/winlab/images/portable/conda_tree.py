@@ -12,6 +12,7 @@ from packaging.version import InvalidVersion, Version
 from winlab.images.portable.resolutions import Pins
 from winlab.images.portable.uv import Installed
 from winlab.store.trees import Tree, make_tree
+from winlab.waits import Wait
 
 # Raise this when the same packages must give other files.
 REVISION = 1
@@ -40,14 +41,15 @@ class Distribution:
     files: frozenset[str]  # those that go when pip replaces it
 
 
-def conda_tree(name: str, pins: Pins, announce: Callable[[], None]) -> Tree:
+def conda_tree(name: str, pins: Pins, title: str, say: Callable[[str], None]) -> Tree:
     def build(files: Path) -> None:
         from winlab.images.portable.conda_prefix import link_packages
 
-        announce()
+        say(f"Installing {title}")
         link_packages(pins, files)
 
-    return make_tree(name, [REVISION, [pin.sha256 for pin in pins]], build)
+    wait = Wait(f"Installing {title}", f"conda {name} {len(pins)}", typical=10)
+    return make_tree(name, [REVISION, [pin.sha256 for pin in pins]], build, wait)
 
 
 def activated_path(tree: Tree) -> tuple[str, ...]:

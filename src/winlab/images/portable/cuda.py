@@ -12,6 +12,7 @@ from winlab.images.portable.resolutions import Resolutions, UnsatisfiableError, 
 from winlab.images.portable.target import Target
 from winlab.images.portable.wheels import download_wheels, only_wheels, resolve_wheels
 from winlab.store.trees import make_tree
+from winlab.waits import Wait
 
 # Raise this when the same wheels must give other files.
 REVISION = 1
@@ -49,8 +50,9 @@ def cuda_layer(version: str, resolutions: Resolutions) -> Layer:
         for wheel in download_wheels(pins, requirements):
             folder.unpack(wheel, _toolkit_path)
 
+    wait = Wait(f"Unpacking CUDA {release}", "unpack cuda", typical=5)
     tree = make_tree(
-        f"cuda{minor(release).replace('.', '')}", [REVISION, [pin.sha256 for pin in pins]], build
+        f"cuda{minor(release).replace('.', '')}", [REVISION, [pin.sha256 for pin in pins]], build, wait
     )
     since_13 = numbers(release) >= (13,)
     return Layer(

@@ -16,6 +16,7 @@ from winlab.images.portable.resolutions import Pins, Resolutions, UnsatisfiableE
 from winlab.images.portable.target import Target
 from winlab.images.portable.wheels import download_wheels, only_wheels, resolve_wheels
 from winlab.store.trees import Tree, make_tree
+from winlab.waits import Wait
 
 # Raise this when the same wheels must give other files.
 REVISION = 1
@@ -33,8 +34,8 @@ def python_layer(
     exact = _python_in(pins)
     named = {re.split(r"[^\w.-]", spec.rpartition("::")[2])[0].lower() for spec in conda}
     besides = tuple(pin for pin in pins if pin.name in named)
-    announcement = f"Installing Python {exact} for Windows" + (f", with {listed(besides)}" if besides else "")
-    tree = conda_tree(_tree_name("python", exact), pins, lambda: resolutions.say(announcement))
+    title = f"Python {exact} for Windows" + (f", with {listed(besides)}" if besides else "")
+    tree = conda_tree(_tree_name("python", exact), pins, title, resolutions.say)
     packages = {f"conda:{pin.name}": pin for pin in pins}
     env = {"CONDA_PREFIX": "{root}"} | activated_variables(tree)
 
@@ -94,8 +95,10 @@ def _with_packages(bare: Pins, version: str, conda: Sequence[str], resolutions: 
 
 
 def _with_wheels(base: Tree | None, wheels: Pins, requirements: Requirements, target: Target) -> Tree:
+    wait = Wait(f"Unpacking {listed(wheels, 3)}")
+
     def build(files: Path) -> None:
-        from winlab.images.portable.site_packages import Layout, install_wheel
+        from winlab.images.portable.site_packages import Layout, install_wheels
 
         folder = WindowsFolder(files)
         if base:
@@ -103,11 +106,10 @@ def _with_wheels(base: Tree | None, wheels: Pins, requirements: Requirements, ta
             replaced = [one for one in distributions(base, lambda _: True) if one.installed.name in names]
             gone = {name for one in replaced for name in one.files}
             folder.link_all(base.files, lambda name: name not in gone)
-        for wheel in download_wheels(wheels, requirements):
-            install_wheel(wheel, folder, Layout(target, venv=base is None))
+        install_wheels(download_wheels(wheels, requirements), folder, Layout(target, venv=base is None), wait)
 
     inputs = [REVISION, base and base.key, astuple(target), [wheel.sha256 for wheel in wheels]]
-    return make_tree(_tree_name("python" if base else "packages", target.python), inputs, build)
+    return make_tree(_tree_name("python" if base else "packages", target.python), inputs, build, wait)
 
 
 def _python_in(pins: Pins) -> str:

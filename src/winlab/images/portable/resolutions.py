@@ -7,14 +7,15 @@ from concurrent.futures import Future
 from dataclasses import asdict, dataclass
 from typing import Literal
 
-from filelock import FileLock
-
 from winlab.errors import LabError
 from winlab.home import home
 from winlab.store.atomic import write_atomically
+from winlab.store.locks import locked
 from winlab.store.trees import digest
+from winlab.waits import Wait
 
 FORMAT = 1
+TYPICAL = {"pip": 3, "conda": 10}  # seconds, with the index not cached
 
 
 @dataclass(frozen=True)
@@ -84,14 +85,15 @@ class Resolutions:
         anew = not self._keep and (self._refresh or question.floats)
         if not anew and (earlier := _read(key)) is not None:
             return earlier
-        with FileLock(home("locks") / f"resolution-{key}.lock"):
+        with locked(f"resolution-{key}", f"resolving {question.about}"):
             earlier = _read(key)
             if earlier is not None and not anew:
                 return earlier
             if earlier is not None and question.registry in self._unreachable:
                 return self._fall_back(question, earlier)
             try:
-                pins = resolve()
+                with Wait(f"Resolving {question.about}", f"resolve {key}", TYPICAL[question.registry]):
+                    pins = resolve()
             except UnreachableError:
                 if earlier is None:
                     raise

@@ -16,6 +16,7 @@ from winlab.images.portable.resolutions import Pin
 from winlab.images.portable.target import Target
 from winlab.images.portable.uv import run_uv
 from winlab.store.trees import make_tree
+from winlab.waits import Wait
 
 _NATIVE = re.compile(r"\.(c|cc|cpp|cxx|cu|pyx|rs|f|f90)$", re.IGNORECASE)
 _NOT_BUILT = re.compile(r"(^|/)(\w*tests?|testing|docs?|examples?|benchmarks?)/", re.IGNORECASE)
@@ -49,7 +50,8 @@ def wheel_from_source(package: Mapping[str, Any], target: Target, settings: Inde
         if not any(files.glob("*-none-any.whl")):
             raise refusal
 
-    tree = make_tree("wheel", archive["hashes"] if archive else repository, build)
+    wait = Wait(f"Building a wheel of {name}", f"sdist {name}", typical=5)
+    tree = make_tree("wheel", archive["hashes"] if archive else repository, build, wait)
     wheel, sha256 = next(entry for entry in tree.manifest().items() if entry[0].endswith(".whl"))
     return Pin(name, wheel.split("-")[1], (tree.files / wheel).as_uri(), sha256)
 

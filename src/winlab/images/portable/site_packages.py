@@ -5,7 +5,8 @@ import os
 import posixpath
 import warnings
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, Literal
@@ -22,6 +23,7 @@ from winlab.catalog.versions import minor
 from winlab.errors import LabError
 from winlab.images.portable.folder import WindowsFolder
 from winlab.images.portable.target import Target
+from winlab.waits import Wait
 
 SITE_PACKAGES = "Lib/site-packages"
 
@@ -45,10 +47,22 @@ class Layout:
         return folders.get(scheme, SITE_PACKAGES)
 
 
-def install_wheel(wheel: Path, folder: WindowsFolder, layout: Layout) -> None:
+def install_wheels(wheels: Sequence[Path], folder: WindowsFolder, layout: Layout, wait: Wait) -> None:
+    wait.count_to(sum(map(_unpacked_size, wheels)))
+    for wheel in wheels:
+        _install(wheel, folder, layout, wait)
+
+
+def _unpacked_size(wheel: Path) -> int:
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(wheel) as zipped:
+        return sum(member.file_size for member in zipped.infolist())
+    return 0  # installing it says what is wrong
+
+
+def _install(wheel: Path, folder: WindowsFolder, layout: Layout, wait: Wait) -> None:
     try:
         with WheelFile.open(wheel) as source, warnings.catch_warnings(action="ignore"):
-            destination = _Destination(folder, layout, source.distribution)
+            destination = _Destination(folder, layout, source.distribution, wait)
             installer.install(source, destination, {"INSTALLER": b"winlab\n"})
     except (InstallerError, zipfile.BadZipFile, KeyError, ValueError) as error:
         raise LabError(f"pip: {wheel.name} is not a valid wheel: {error}") from None
@@ -59,6 +73,7 @@ class _Destination(WheelDestination):
     folder: WindowsFolder
     layout: Layout
     distribution: str
+    wait: Wait
 
     def write_script(
         self, name: str, module: str, attr: str, section: Literal["console", "gui"]
@@ -89,4 +104,5 @@ class _Destination(WheelDestination):
             "wb"
         ) as file:
             sha256, size = copyfileobj_with_hashing(stream, file, "sha256")
+        self.wait.advance(size)
         return RecordEntry(path, Hash("sha256", sha256), size)

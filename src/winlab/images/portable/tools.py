@@ -18,6 +18,7 @@ from winlab.images.portable.target import Target
 from winlab.images.portable.wheels import download_wheels, only_wheels, resolve_wheels
 from winlab.machine.runtime import agent_tree
 from winlab.store.trees import make_tree
+from winlab.waits import Wait
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,7 @@ def _from_wheel(name: str, source: FromWheel, wanted: str, floats: bool, resolut
         if source.needs_vcruntime:
             shutil.copy(agent_tree().files / "vcruntime140.dll", files / "bin")
 
-    tree = make_tree(name, [astuple(source), pin.sha256], build)
+    tree = make_tree(name, [astuple(source), pin.sha256], build, Wait(f"Unpacking {name}", f"unpack {name}"))
     return Layer(name, tree, {}, {"PATH": ("{root}\\bin",)}, *recorded({f"tool:{name}": pin}))
 
 
@@ -122,5 +123,5 @@ def _in_python(name: str, source: InPython, wanted: str, floats: bool, resolutio
 def _from_conda(name: str, source: FromConda, wanted: str, floats: bool, resolutions: Resolutions) -> Layer:
     pins = resolve_conda([wanted], resolutions, floats)
     own = next(pin for pin in pins if pin.name == source.package)
-    tree = conda_tree(name, pins, lambda: resolutions.say(f"Installing {name} {own.version} for Windows"))
+    tree = conda_tree(name, pins, f"{name} {own.version} for Windows", resolutions.say)
     return Layer(name, tree, {}, {"PATH": activated_path(tree)}, *recorded({f"tool:{name}": own}))
