@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from winlab.errors import InputError, LabError, Place
+from winlab.store.certificates import certificate_bundle
 from winlab.store.download import download
 
 
@@ -23,12 +24,9 @@ class CondaChannel:
 
 def channel() -> CondaChannel:
     settings = _condarc()
-    bundles = [os.environ.get("CONDA_SSL_VERIFY"), settings.get("ssl_verify")]
-    bundles += map(os.environ.get, ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE"))
-    paths = (Path(bundle).expanduser() for bundle in bundles if isinstance(bundle, str))
-    certificates = next((str(path) for path in paths if path.is_file()), None)
+    certificates = certificate_bundle(os.environ.get("CONDA_SSL_VERIFY"), settings.get("ssl_verify"))
     url = os.path.expandvars(_url(settings)).rstrip("/")
-    return CondaChannel(url, certificates, settings.get("proxy_servers") or {})
+    return CondaChannel(url, str(certificates) if certificates else None, settings.get("proxy_servers") or {})
 
 
 def channel_url() -> str:

@@ -9,6 +9,7 @@ import pytest
 from tests.standins.registries import sha256, tarball, wheel
 from winlab.catalog.names import Python
 from winlab.errors import InputError, LabError, UnavailableError
+from winlab.images.portable.pins import pinned
 from winlab.images.portable.releases import releases
 from winlab.images.portable.requirements import read_requirements
 from winlab.images.portable.resolver import Resolver, lacks
@@ -24,6 +25,11 @@ def layer(*pip, resolver=None, python=PYTHON, **needs):
 
 def installed(layer):
     return {name[4:]: version for name, version in layer.packages.items() if name.startswith("pip:")}
+
+
+@pytest.mark.parametrize("written", ["cmake", "cmake-3.29", "cmake=3.29", "cmake>=3.20", "cmake == 3.29.*"])
+def test_a_replay_holds_a_tool_at_its_recorded_version_however_it_was_written(written):
+    assert pinned(Needs(tools=(written,)), {"tool:cmake": "3.29.6"}).tools == ("cmake==3.29.6",)
 
 
 def test_wheels_and_markers_are_chosen_for_windows_and_the_cells_python(registry):

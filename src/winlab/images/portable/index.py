@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -10,6 +10,7 @@ from urllib.parse import unquote, urlsplit
 
 from winlab.images.portable.index_config import UV_VARIABLES, configured
 from winlab.images.portable.requirements import Requirements
+from winlab.store.certificates import certificate_bundle, first_file
 from winlab.store.download import download
 
 _PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
@@ -102,18 +103,14 @@ class IndexSettings:
 def index_settings() -> IndexSettings:
     """Folders that do not exist are left out."""
     given = configured()
-    bundles = [
-        given.get("cert"),
-        *map(os.environ.get, ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE")),
-    ]
     return IndexSettings(
         index=next(iter(_places(given.get("index-url", ""))), None),
         extra_indexes=_places(given.get("extra-index-url", "")),
         find_links=_places(given.get("find-links", "")),
         no_index=given.get("no-index", "").lower() in {"1", "true", "yes", "on"},
         trusted_hosts=tuple(given.get("trusted-host", "").split()),
-        certificates=_first_file(bundles),
-        client_certificate=_first_file([given.get("client-cert"), os.environ.get("SSL_CLIENT_CERT")]),
+        certificates=certificate_bundle(given.get("cert")),
+        client_certificate=first_file(given.get("client-cert"), os.environ.get("SSL_CLIENT_CERT")),
         proxy=given.get("proxy"),
         timeout=given.get("timeout") or given.get("default-timeout"),
     )
@@ -179,8 +176,3 @@ def _place(word: str) -> str | Path:
 
         return Path(url2pathname(urlsplit(word).path))
     return word if "://" in word else Path(word).expanduser().absolute()
-
-
-def _first_file(names: Iterable[str | None]) -> Path | None:
-    paths = (Path(name).expanduser().absolute() for name in names if name)
-    return next((path for path in paths if path.is_file()), None)

@@ -1,6 +1,5 @@
 """Turns what floated into what it came to, so that another computer or another day installs the same."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -8,6 +7,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from winlab.images.portable.requirements import read_requirements
+from winlab.images.portable.tools import split_tool
 from winlab.plan.cell import Needs
 
 
@@ -20,7 +20,7 @@ def pinned(needs: Needs, packages: Mapping[str, str]) -> Needs:
     conda, tools, python = of("conda"), of("tool"), needs.python
     if python and "python" in conda:
         python = replace(python, name=conda["python"], version=conda.pop("python"))
-    names = [re.split(r"==|-(?=\d)", tool)[0] for tool in needs.tools]
+    names = [split_tool(tool)[0] for tool in needs.tools]
     return replace(
         needs,
         python=python,

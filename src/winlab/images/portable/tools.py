@@ -62,7 +62,7 @@ TOOLS: Mapping[str, FromWheel | FromConda | InPython] = {
 }
 
 
-def _split(entry: str) -> tuple[str, str]:
+def split_tool(entry: str) -> tuple[str, str]:
     """The name and the version specifier of `cmake`, `cmake==3.29.*` or `cmake-3.29`."""
     if series := re.fullmatch(r"([a-z-]+)[-=](\d[\d.]*)", entry):
         name, specifier = series[1], f"=={series[2]}.*"
@@ -75,7 +75,7 @@ def _split(entry: str) -> tuple[str, str]:
 
 
 def tool_layer(entry: str, resolutions: Resolutions) -> Layer:
-    name, specifier = _split(entry)
+    name, specifier = split_tool(entry)
     source = TOOLS[name]
     (wanted,) = read_requirements([source.package + specifier], Path()).wanted
     floats = not specifier.startswith("==")

@@ -126,7 +126,6 @@ def _error(requirements: Requirements, target: Target, said: str) -> LabError:
     if "No solution found" in said:
         problem = f"pip: cannot satisfy {requirements} for {target}:\n  {why}"
         return UnsatisfiableError(problem, "Check the names and versions, or exclude this Python.")
-    if "Failed to build" in said:
-        fix = "A source package that needs Windows belongs in a step: python -m pip install NAME"
-        return LabError(f"pip: could not resolve {requirements} for {target}:\n  {why}", fix)
-    return LabError(f"pip: could not resolve {requirements} for {target}:\n  {why}")
+    in_a_step = "A source package that needs Windows belongs in a step: python -m pip install NAME"
+    fix = in_a_step if "Failed to build" in said else None
+    return LabError(f"pip: could not resolve {requirements} for {target}:\n  {why}", fix)

@@ -1,6 +1,5 @@
 """Requirements -> wheels on the controller's disk, from the user's index."""
 
-import zipfile
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple
@@ -21,15 +20,6 @@ def wheel_file(name: str, version: str, platform: str | None = "win_amd64") -> P
     """One exact release, for `win_amd64`, `win32` or, with None, the controller. Cached."""
     requirements = only_wheels(f"{name}=={version}", dependencies=False)
     return download_wheels(resolve_wheels(requirements, Target(platform), Resolutions()), requirements)[0]
-
-
-def unpack_wheel(name: str, version: str, dest: Path, platform: str | None = "win_amd64") -> None:
-    """Unpacks `wheel_file` as it is, with its programs executable."""
-    with zipfile.ZipFile(wheel_file(name, version, platform)) as wheel:
-        for member in wheel.infolist():
-            path = Path(wheel.extract(member, dest))
-            if member.external_attr >> 16 & 0o100:
-                path.chmod(0o755)
 
 
 def only_wheels(*wanted: str, floats: bool = False, dependencies: bool = True) -> Requirements:
