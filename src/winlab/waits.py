@@ -15,7 +15,7 @@ class Wait:
     """`with Wait("Setting up Wine", kind="wine", typical=15):`. A short one is never shown.
 
     The estimate comes from the first of these that there is: `forecast`; the pace at which `done` nears
-    `total`; how long the last wait of this `kind` took; `typical`. Without any, only the time is shown.
+    `total`; how long the last wait of this `kind` took; `typical`; `limit`.
     """
 
     what: str
@@ -24,6 +24,7 @@ class Wait:
     total: int | None = None
     unit: str = "bytes"
     forecast: Callable[[], float | None] | None = None  # the seconds left
+    limit: float | None = None  # the seconds after which winlab gives up
     done: int = field(default=0, init=False)
     began: float = field(default=0, init=False)
     counted_since: float = field(default=0, init=False)

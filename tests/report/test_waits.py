@@ -64,6 +64,7 @@ def counted(total, done, advanced, **fields):
     ("wait", "now", "last_time", "said"),
     [
         (Wait(""), 9, None, ""),
+        (Wait("", limit=900), 9, None, "giving up after 15 min"),
         (Wait("", typical=15), 9, None, "typically 15 s"),
         (Wait("", typical=15), 99, 22, "last time 20 s"),
         (counted(100, 25, 10), 10, 500, "about 30 s left"),

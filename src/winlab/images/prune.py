@@ -3,7 +3,7 @@
 import secrets
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +13,9 @@ from winlab.errors import LabError
 from winlab.home import home
 from winlab.images.records import BakedLayer, Image, Records
 from winlab.images.site import Site
+from winlab.store.locks import locked
 from winlab.store.trees import digest
+from winlab.waits import Wait
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ def prune(
 ) -> Pruned:
     """Removes the `chosen` images, those unused for so many seconds, and those replaced by a newer build."""
     records = Records(site.name)
-    with FileLock(_bakes(site) / "gate"):
+    with _gate(site):
         _refuse_during_a_bake(site)
         images = records.images()
         newest = {image.name: image for image in reversed(images)}
@@ -45,7 +47,8 @@ def prune(
                 records.path_of(image).unlink()
             # Children go before their parents. A record outlasts its snapshot, or a failure would leak one.
             for layer in unused:
-                site.remove(layer.snapshot)
+                with Wait(f"Removing {layer.snapshot}", f"remove from {site.name}"):
+                    site.remove(layer.snapshot)
                 records.path_of(layer).unlink()
     return Pruned(gone, unused)
 
@@ -55,7 +58,7 @@ def kept_from_pruning(site: Site) -> Iterator[None]:
     """While a bake lasts, its finished layers belong to no image yet."""
     path = _bakes(site) / f"{secrets.token_hex(4)}.bake"
     lock = FileLock(path)
-    with FileLock(_bakes(site) / "gate"):
+    with _gate(site):
         lock.acquire()
     try:
         yield
@@ -72,6 +75,10 @@ def _refuse_during_a_bake(site: Site) -> None:
         except Timeout:
             raise LabError(f"an image is being baked on {site.name}", "Prune when it is done.") from None
         path.unlink(missing_ok=True)
+
+
+def _gate(site: Site) -> AbstractContextManager[None]:
+    return locked(_bakes(site) / "gate", f"pruning {site.name}")
 
 
 def _bakes(site: Site) -> Path:

@@ -7,6 +7,7 @@ from typing import Generic, TypeVar
 
 from winlab.errors import LabError, MachineLostError
 from winlab.machine.client import AbandonedError
+from winlab.waits import Wait
 
 T = TypeVar("T")
 
@@ -100,7 +101,8 @@ class Pool(Generic[T]):
             self._unreserve()
             if self._warm and refusals == 1:
                 return True
-            self._changed.wait_for(lambda: self.closed or self._returns != returns or not self._busy)
+            with Wait("Waiting for a cell to end, since no further machine can be had"):
+                self._changed.wait_for(lambda: self.closed or self._returns != returns or not self._busy)
             return bool(self._warm) or self._returns != returns
 
     def _unreserve(self) -> None:

@@ -4,6 +4,7 @@ import functools
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,6 +12,7 @@ from typing import Any, TypeVar
 from winlab.channels.channel import Channel, ChannelLostError
 from winlab.errors import LabError, MachineLostError, UnavailableError
 from winlab.guest import frames
+from winlab.waits import Wait
 
 T = TypeVar("T")
 
@@ -69,15 +71,19 @@ class Machine:
 
     def persist(self, attempt: Callable[[], T]) -> T:
         """Repeat `attempt` until the line holds. It may size each try by `chunk`."""
-        first_loss, losses = None, 0
-        while True:
-            try:
-                return attempt()
-            except ChannelLostError as loss:
-                first_loss, losses = first_loss or time.monotonic(), losses + 1
-                if losses >= 3 and time.monotonic() - first_loss >= self.patience:
-                    raise MachineLostError(f"{self.name} does not answer: {loss.message}", loss.fix) from None
+        with suppress(ChannelLostError):
+            return attempt()
+        first_loss, losses = time.monotonic(), 1
+        with Wait(f"Waiting for {self.name} to answer", limit=self.patience):
+            while True:
                 self._abandoned.wait(min(0.02 * (losses - 1) ** 2, 5))
+                try:
+                    return attempt()
+                except ChannelLostError as loss:
+                    losses += 1
+                    if losses >= 3 and time.monotonic() - first_loss >= self.patience:
+                        message = f"{self.name} does not answer: {loss.message}"
+                        raise MachineLostError(message, loss.fix) from None
 
     def call_once(self, operation: str, body: bytes = b"", /, **arguments: Any) -> Reply:
         """One try, for use inside `persist`."""

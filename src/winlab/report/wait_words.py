@@ -46,7 +46,9 @@ def estimate(wait: Wait, now: float, last_time: float | None) -> str:
         return _left(each * (wait.total - wait.done) - min(idle, each))
     if last_time:
         return f"last time {roughly(last_time)}"
-    return f"typically {roughly(wait.typical)}" if wait.typical else ""
+    if wait.typical:
+        return f"typically {roughly(wait.typical)}"
+    return f"giving up after {roughly(wait.limit)}" if wait.limit else ""
 
 
 def _left(seconds: float | None) -> str:

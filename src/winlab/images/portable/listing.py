@@ -12,6 +12,7 @@ from packaging.utils import canonicalize_name
 from winlab.images.portable.index import IndexSettings
 from winlab.images.portable.resolutions import UnreachableError
 from winlab.images.portable.uv import NETWORK_FIX, default_index
+from winlab.waits import Wait
 
 _JSON = "application/vnd.pypi.simple.v1+json"
 
@@ -32,7 +33,8 @@ def list_files(project: str, settings: IndexSettings) -> list[Listed]:
         index / project if isinstance(index, Path) else f"{index.rstrip('/')}/{project}/" for index in indexes
     ]
     files = (file for page in (*pages, *settings.find_links) for file in _read(page, settings))
-    return [file for file in files if _project_of(file.name) == project]
+    with Wait(f"Listing the releases of {project}"):
+        return [file for file in files if _project_of(file.name) == project]
 
 
 def _project_of(file: str) -> str:
