@@ -89,6 +89,14 @@ def test_submodules_come_when_asked_and_links_out_of_a_clone_do_not(project, tmp
     assert "library/matrix.yml" in names(Repository(str(project), submodules=True)) & names(Folder(project))
 
 
+def test_a_commit_keeps_its_line_ends_whatever_the_controllers_git_prefers(project, tmp_path, monkeypatch):
+    (project / "a.c").write_bytes(b"one\ntwo\n")
+    commit(project)
+    (tmp_path / "gitconfig").write_text("[core]\nautocrlf = true\n")  # as Git for Windows installs itself
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "gitconfig"))
+    assert (Sources().snapshot(Repository(str(project))).tree.files / "a.c").read_bytes() == b"one\ntwo\n"
+
+
 def test_an_unknown_ref_is_bad_input(project):
     commit(project)
     with pytest.raises(InputError, match='no branch, tag or commit "mian"'):

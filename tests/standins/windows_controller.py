@@ -19,11 +19,12 @@ from winlab.images.portable.index import step_settings
 from winlab.images.portable.python import python_layer
 from winlab.images.portable.requirements import read_requirements
 from winlab.images.portable.resolutions import Resolutions
-from winlab.images.portable.site_packages import Layout, install_wheel
+from winlab.images.portable.site_packages import Layout, install_wheels
 from winlab.images.portable.target import Target
 from winlab.machine.runtime import PACKAGES, agent_tree
 from winlab.machine.wine import windows_path
 from winlab.store import conda
+from winlab.waits import Wait
 
 ROOT = Path(__file__).parents[2]
 PYTHON, HOME = r"C:\Pythön 3", r"C:\Zoë 用户\winlab"
@@ -63,7 +64,7 @@ class WindowsController(Windows):
         _link(layer.tree.files, self.path(PYTHON))
         with tempfile.TemporaryDirectory() as scratch:
             (wheel,) = WheelBuilder(str(ROOT)).build(directory=scratch, versions=["standard"])
-            install_wheel(Path(wheel), WindowsFolder(self.path(PYTHON)), Layout(Target()))
+            install_wheels([Path(wheel)], WindowsFolder(self.path(PYTHON)), Layout(Target()), Wait("winlab"))
         return layer.search["PATH"]
 
     def start(self, program, *arguments, cwd):

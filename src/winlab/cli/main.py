@@ -3,6 +3,7 @@
 import importlib
 import io
 import logging
+import os
 import pkgutil
 import signal
 import sys
@@ -13,6 +14,7 @@ import typer
 from winlab import waits
 from winlab.cli import commands
 from winlab.errors import WinlabError
+from winlab.store.files import fix_for
 
 INTERRUPTED = 130
 
@@ -64,13 +66,21 @@ def build_app() -> typer.Typer:
     return app
 
 
+def _mend_streams() -> None:
+    """Windows gives a pipe the ANSI code page, which lacks most letters that logs and paths hold."""
+    utf8 = sys.platform == "win32" and "PYTHONIOENCODING" not in os.environ
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8" if utf8 else None, errors="backslashreplace")
+
+
 def main() -> None:
     # CI systems and systemd stop a job with SIGTERM; paid machines must be given back then too.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+    if sys.platform == "win32":
+        signal.signal(signal.SIGBREAK, signal.default_int_handler)
+    _mend_streams()
     notices = logging.getLogger("winlab")
     notices.setLevel(logging.INFO)
     notices.addHandler(_Notices())
@@ -82,6 +92,8 @@ def main() -> None:
         sys.exit(error.exit_status)
     except OSError as error:
         print(f"{error.filename}: {error.strerror}" if error.filename else error, file=sys.stderr)
+        if fix := fix_for(error):
+            print(f"  {fix}", file=sys.stderr)
         sys.exit(WinlabError.exit_status)
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)

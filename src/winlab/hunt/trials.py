@@ -21,6 +21,7 @@ from winlab.run.bundling import with_bundle
 from winlab.run.progress import Progress
 from winlab.run.runs import Options
 from winlab.spec.secrets import revealed
+from winlab.store.files import move
 from winlab.store.trees import digest
 
 
@@ -104,7 +105,7 @@ class Trials:
             target = self._folder / "cells" / result.id
             shutil.rmtree(target, ignore_errors=True)
             target.parent.mkdir(exist_ok=True)
-            (scratch / "cells" / result.id).rename(target)
+            move(scratch / "cells" / result.id, target)
             self._results[keys[result.id]] = result.model_copy(update={"bundle": None})
             if result.status in ("passed", "failed", "reproduced"):
                 probe_store.keep(keys[result.id], result, self._folder)

@@ -12,8 +12,9 @@ from pathlib import Path
 from winlab.errors import InputError, LabError, Place
 from winlab.home import home
 from winlab.plan.cell import Folder, Repository
-from winlab.run.git import GitError, git, without_credentials
+from winlab.run.git import AS_COMMITTED, GitError, git, without_credentials
 from winlab.run.source_files import source_files
+from winlab.store.files import fix_for, remove_folder
 from winlab.store.locks import locked
 from winlab.store.trees import Tree, digest, find_tree, make_tree, sha256_of
 from winlab.waits import Wait
@@ -64,7 +65,7 @@ class Sources:
                 names = source_files(source, self._left_out, self._note)
                 hashes = {name: sha256_of(root / name) for name in wait.over(names, "files")}
         except OSError as error:
-            fix = "Make it readable, or have git ignore it."
+            fix = fix_for(error) or "Make it readable, or have git ignore it."
             raise InputError(f"cannot read it: {error.strerror}", fix, Place(error.filename)) from None
         name = f"source.{digest(str(root.resolve()))[:8]}"
         wait = Wait("Copying the source")
@@ -143,13 +144,13 @@ def _of_repository(source: Repository) -> tuple[Tree, dict[str, str]]:
 def _check_out(source: Repository, mirror: Path, commit: str, files: Path, wait: Wait) -> None:
     clone = files.with_name("clone")
     git(files.parent, "clone", "--quiet", "--no-checkout", "--", str(mirror), clone.name)
-    git(clone, "checkout", "--quiet", "--detach", commit)
+    git(clone, *AS_COMMITTED, "checkout", "--quiet", "--detach", commit)
     if source.submodules:
         git(clone, "remote", "set-url", "origin", source.url)  # submodules may be named relative to it
-        git(clone, "submodule", "update", "--quiet", "--init", "--recursive")
+        git(clone, *AS_COMMITTED, "submodule", "update", "--quiet", "--init", "--recursive")
     git(clone, "remote", "set-url", "origin", without_credentials(source.url))
     names = source_files(Folder(clone, ignored=True, dot_git=source.dot_git), (), lambda _: None)
     # A link in someone else's repository must not bring the controller's files along.
     inside = [name for name in names if (clone / name).resolve().is_relative_to(clone.resolve())]
     _copy(clone, dict.fromkeys(inside, ""), files, None, wait)
-    shutil.rmtree(clone, ignore_errors=True)
+    remove_folder(clone)

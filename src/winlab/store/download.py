@@ -8,6 +8,7 @@ from urllib.parse import unquote, urlsplit
 
 from winlab.errors import LabError
 from winlab.home import home
+from winlab.store.files import move
 from winlab.store.locks import locked
 from winlab.store.trees import sha256_of
 from winlab.waits import Wait
@@ -41,7 +42,7 @@ def _fetch_with_retries(url: str, sha256: str, path: Path, options: Mapping[str,
     draft = path.with_name(f"{path.name}.part")
     try:
         retrying(_fetch, url, sha256, draft, options)
-        draft.replace(path)
+        move(draft, path)
     except _PassingError as error:
         raise LabError(
             f"could not download {path.name} in {ATTEMPTS} tries: {error}",

@@ -6,12 +6,12 @@ A tree is `<key>/files/` with `<key>/manifest.json` beside it. Machines keep the
 import hashlib
 import json
 import os
-import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from winlab.home import home
+from winlab.store.files import move, remove_folder
 from winlab.store.locks import locked
 from winlab.waits import Wait
 
@@ -75,7 +75,7 @@ def name_of(key: str) -> str:
 def _publish(key: str, build: Callable[[Path], None], wait: Wait) -> Tree:
     draft, final = home("drafts") / key, home("trees") / key
     for leftover in (draft, final):
-        shutil.rmtree(leftover, ignore_errors=True)
+        remove_folder(leftover)
     files = draft / "files"
     files.mkdir(parents=True)
     try:
@@ -85,7 +85,7 @@ def _publish(key: str, build: Callable[[Path], None], wait: Wait) -> Tree:
             paths = hashing.over(sorted(filter(Path.is_file, files.rglob("*"))), "files")
             hashes = {path.relative_to(files).as_posix(): sha256_of(path) for path in paths}
         (draft / "manifest.json").write_text(json.dumps({"format": FORMAT, "files": hashes}))
-        draft.rename(final)
+        move(draft, final)
     finally:
-        shutil.rmtree(draft, ignore_errors=True)
+        remove_folder(draft)
     return Tree(key, final)

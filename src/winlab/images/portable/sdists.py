@@ -59,7 +59,9 @@ def wheel_from_source(package: Mapping[str, Any], target: Target, settings: Inde
 def _check_out(repository: Mapping[str, str], folder: Path) -> Path:
     url, commit = repository["url"], repository["commit-id"]
     for command in (["clone", "--no-checkout", "--", url, "."], ["checkout", commit]):
-        done = subprocess.run(["git", *command], cwd=folder, capture_output=True, text=True)
+        done = subprocess.run(
+            ["git", *command], cwd=folder, capture_output=True, encoding="utf-8", errors="replace"
+        )
         if done.returncode:
             raise LabError(without_passwords(f"pip: could not check out {url}: {done.stderr.strip()}"))
     return folder / repository.get("subdirectory", "")
