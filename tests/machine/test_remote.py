@@ -62,7 +62,7 @@ def test_the_upload_resumes_when_no_connection_carries_half_of_it(server, window
 
 @pytest.mark.slow
 def test_the_upload_resumes_when_connections_last_two_seconds(server, bare_root):
-    with FaultProxy(server.port, round_trip=0.02, lifetime=2) as proxy:
+    with FaultProxy(server.port, round_trip=0.1, lifetime=2) as proxy:
         machine = machine_at(server.address(proxy.port), bare_root)
         assert machine.facts["root"] == bare_root
         assert proxy.cuts >= 1

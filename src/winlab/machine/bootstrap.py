@@ -6,11 +6,13 @@ that vouches for it, so what a dropped line has delivered is not sent again. tar
 
 import base64
 import io
+import math
+import re
 import secrets
 import socket
 import tarfile
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 from filelock import FileLock
@@ -22,6 +24,8 @@ from winlab.home import home
 from winlab.store.trees import Tree, digest, make_tree
 
 PIECE = 1 << 16
+FEW_PIECES = 16  # sending these again costs less than asking which of them arrived
+FRUITLESS_TRIES = 4
 DEFAULT_ROOT = r"%SystemDrive%\wl"
 TAR = r"%SystemRoot%\System32\tar.exe"  # PATH may lead to Git's tar, which cannot read a zip file
 
@@ -33,22 +37,25 @@ class Bootstrap:
         # Controllers that find one host bare each have their own pieces, and the first to finish wins.
         self._upload_id = digest([socket.gethostname(), str(home()), name, agent.key])
         self._parts = rf"{root}\agents\incoming-{self._upload_id}"
-        self._delivered, self._batch = 0, 1000  # in pieces
+        self._batch = 1000  # in pieces
         self._as_text = False
+        self._forget()
+
+    def _forget(self) -> None:
+        """What is known of the host is kept across drops: a connection may last for one command only."""
+        self._arrived: dict[int, str] = {}  # each piece's file, by its number
+        self._worth_asking = True
+        self._joined: str | None = None
+        self._draft: str | None = None
+
+    @property
+    def _progress(self) -> object:
+        return len(self._arrived), self._joined, self._draft
 
     def install(self) -> None:
-        """Do whatever is left to do. A dropped line is an error only when it brought no progress."""
+        """Do whatever is left to do."""
         with FileLock(home("locks") / f"bootstrap-{self._upload_id}.lock"):
-            while True:
-                before = self._delivered
-                try:
-                    failure = self._continue()
-                except ChannelLostError:
-                    if self._delivered > before:
-                        continue
-                    raise
-                if not failure:
-                    return
+            while failure := self._continue_across_drops():
                 self._remote.run(f"rd /s /q {self._parts}")
                 if self._as_text:
                     raise LabError(
@@ -58,39 +65,81 @@ class Bootstrap:
                     )
                 self._as_text = True  # the line may have changed some bytes
 
+    def _continue_across_drops(self) -> Completed | None:
+        """Returns the command that failed, if one did. A line that still brings progress is not given up."""
+        tries_left = 0
+        while True:
+            before = self._progress
+            try:
+                failure = self._continue()
+            except ChannelLostError:
+                tries_left = FRUITLESS_TRIES if self._progress != before else tries_left - 1
+                if tries_left < 0:
+                    raise
+            else:
+                self._forget()
+                return failure
+
     def _continue(self) -> Completed | None:
-        listing = self._remote.run(rf"dir /b {self._parts}\*.ok & dir /b {self.python}").stdout.split()
-        if b"python.exe" in listing:
-            return None
+        if self._worth_asking:
+            listing = self._remote.run(rf"dir /b {self._parts}\*.ok & dir /b {self.python}").stdout
+            if b"python.exe" in listing.split():
+                return None
+            names = re.findall(r"(?m)^(\d{4}-\w+)\.ok\b", listing.decode(errors="replace"))
+            self._arrived, self._worth_asking = {int(name[:4]): name for name in names}, False
+        return self._send() or self._join() or self._unpack() or self._move_into_place()
+
+    def _send(self) -> Completed | None:
         archive = _zipped(self._agent).read_bytes()
-        pieces = [archive[start : start + PIECE] for start in range(0, len(archive), PIECE)]
-        missing = [(n, piece) for n, piece in enumerate(pieces) if b"%04d.ok" % n not in listing]
-        self._delivered = len(pieces) - len(missing)
+        missing = [n for n in range(math.ceil(len(archive) / PIECE)) if n not in self._arrived]
+        first = True
         while missing:
             batch, missing = missing[: self._batch], missing[self._batch :]
-            # A server throws away what it has buffered when the line drops, so a bad line gets small batches.
-            self._batch = max(len(batch) // 3, 4)
-            stream = _as_text(_tar(batch)) if self._as_text else _tar(batch)
-            done = self._remote.run(f"md {self._parts} 2>nul & {TAR} -xf - -C {self._parts}", stream)
+            # Fresh names: the tar.exe of a dropped line may still hold its last file open.
+            tag = secrets.token_hex(2)
+            names = {n: f"{n:04}-{tag}" for n in batch}
+            stream = _tar({name: archive[n * PIECE : (n + 1) * PIECE] for n, name in names.items()})
+            try:
+                done = self._remote.run(
+                    f"md {self._parts} 2>nul & {TAR} -xf - -C {self._parts}",
+                    _as_text(stream) if self._as_text else stream,
+                )
+            except ChannelLostError:
+                # A server throws away what it has buffered, so a bad line gets small batches.
+                # But a drop after a batch went through shows only that the connection was old.
+                if first:
+                    self._batch = max(len(batch) // 2, 1)
+                self._worth_asking = len(batch) > FEW_PIECES
+                raise
             if done.exit_code:
                 return done
-            self._delivered += len(batch)
-            self._batch = max(len(batch) * 3 // 2, 4)
-        return self._unpack(len(pieces))
+            self._arrived |= names
+            self._batch, first = max(self._batch, len(batch) * 5 // 4 + 1), False
+        return None
 
-    def _unpack(self, count: int) -> Completed | None:
-        attempt = rf"{self._parts}\{secrets.token_hex(4)}"
-        draft = rf"{attempt}\{self._agent.key}"
-        names = "+".join(f"{n:04}.part" for n in range(count))  # only NTFS would sort `*.part`
-        done = self._remote.run(
-            f"md {draft} & cd /d {self._parts} & copy /b {names} {attempt}.zip >nul"
-            f" & {TAR} -xf {attempt}.zip -C {draft}"
-        )
-        if done.exit_code:
+    def _join(self) -> Completed | None:
+        if self._joined:
+            return None
+        joined = f"{secrets.token_hex(4)}.zip"
+        names = "+".join(f"{name}.part" for _, name in sorted(self._arrived.items()))
+        if (done := self._remote.run(f"cd /d {self._parts} & copy /b {names} {joined} >nul")).exit_code:
             return done
+        self._joined = rf"{self._parts}\{joined}"
+        return None
+
+    def _unpack(self) -> Completed | None:
+        if self._draft:
+            return None
+        draft = rf"{self._parts}\{secrets.token_hex(4)}\{self._agent.key}"
+        if (done := self._remote.run(f"md {draft} & {TAR} -xf {self._joined} -C {draft}")).exit_code:
+            return done
+        self._draft = draft
+        return None
+
+    def _move_into_place(self) -> Completed | None:
         # `move` never merges folders, so an agent is there whole or not at all.
         done = self._remote.run(
-            rf"move /y {draft} {self._root}\agents >nul & rd /s /q {self._parts} & dir /b {self.python}"
+            rf"move /y {self._draft} {self._root}\agents >nul & rd /s /q {self._parts} & dir /b {self.python}"
         )
         return None if b"python.exe" in done.stdout.split() else done
 
@@ -106,12 +155,12 @@ def _zipped(agent: Tree) -> Path:
     return make_tree("bootstrap", agent.key, build).files / "agent.zip"
 
 
-def _tar(pieces: Sequence[tuple[int, bytes]]) -> bytes:
+def _tar(pieces: Mapping[str, bytes]) -> bytes:
     stream = io.BytesIO()
     with tarfile.open(fileobj=stream, mode="w", format=tarfile.USTAR_FORMAT) as archive:
-        for number, piece in pieces:
+        for name, piece in pieces.items():
             for suffix, content in (("part", piece), ("ok", b"")):
-                member = tarfile.TarInfo(f"{number:04}.{suffix}")
+                member = tarfile.TarInfo(f"{name}.{suffix}")
                 member.size = len(content)
                 archive.addfile(member, io.BytesIO(content))
     return stream.getvalue()

@@ -37,7 +37,7 @@ class Launcher:
         self._bootstrap = Bootstrap(name, remote, agent_tree(), root)
         self._command = f"set WINLAB_ROOT={root}& {self._bootstrap.python} -m guest"
         self._lock = threading.Lock()
-        self._tried = False
+        self._tried = self._installed = False  # kept across drops, so that no command is asked twice
         self._as_text: bool | None = None  # None until the line has been tried
 
     def start_agent(self) -> Channel:
@@ -56,11 +56,14 @@ class Launcher:
             if not self._echo(as_text=False):
                 return False
             self._tried = True
-        self._bootstrap.install()
+        if not self._installed:
+            self._bootstrap.install()
+            self._installed = True
         if not self._echo(as_text=False):
             return False
         if not (failure := self._echo(as_text=True)):
             return True
+        self._installed = False  # the user may delete it, as told below
         raise LabError(
             f"winlab's agent does not run on {self._name}: {failure.complaint}",
             f"Check that AppLocker and the virus scanner allow {self._bootstrap.python}."
