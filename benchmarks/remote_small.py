@@ -74,7 +74,7 @@ def _small_files(machine: Machine, peers: Peers, tree: Tree, line: str) -> Itera
     names = list(tree.manifest())
     ours = seconds(lambda: send_trees(machine, [tree]))
     each = statistics.median(peers.pypsrp_copy(tree.files / name) for name in names[:SAMPLE])
-    detail = f"{ours:.2f} s, unpacked; theirs {each:.2f} s a file, the median of {SAMPLE}"
+    detail = f"{ours:.2f} s; theirs {each:.2f} s a file, the median of {SAMPLE}"
     yield Figure(
         f"{line}: 2,000 files, speed-up on copy of each", each * FILES / ours, at_least=20, detail=detail
     )
@@ -87,9 +87,7 @@ def _small_files(machine: Machine, peers: Peers, tree: Tree, line: str) -> Itera
                     zipped.write(tree.files / name, name)
 
         zipping, copying = seconds(zip_them), peers.pypsrp_copy(archive)
-    detail = (
-        f"{ours:.2f} s, unpacked; theirs {zipping:.2f} s to zip and {copying:.2f} s to copy, not unpacked"
-    )
+    detail = f"{ours:.2f} s; theirs {zipping:.2f} s to zip and {copying:.2f} s to copy"
     yield Figure(
         f"{line}: 2,000 files, speed-up on copy of a zip",
         (zipping + copying) / ours,
@@ -98,8 +96,15 @@ def _small_files(machine: Machine, peers: Peers, tree: Tree, line: str) -> Itera
     )
     unpacking = seconds(lambda: peers.pypsrp.execute_cmd(r"md C:\zip & tar.exe -xf C:\copied.bin -C C:\zip"))
     assert peers.windows.path(rf"C:\zip\{names[-1]}").exists()
-    ratio, detail = (zipping + copying + unpacking) / ours, f"{unpacking:.2f} s more, for tar.exe"
-    yield Figure(f"{line}: 2,000 files, speed-up on that zip once it is unpacked", ratio, detail=detail)
+    workspace = Workspace(machine)
+    opening = seconds(lambda: workspace.open(Setup(source=tree)))
+    assert peers.windows.path(rf"{workspace.folder}\src\{names[-1]}").exists()
+    workspace.close()
+    yield Figure(
+        f"{line}: 2,000 files, speed-up on that zip once both are unpacked",
+        (zipping + copying + unpacking) / (ours + opening),
+        detail=f"{opening:.2f} s more to set up a cell; theirs {unpacking:.2f} s more for tar.exe",
+    )
 
 
 def _one_change(machine: Machine, peers: Peers, tree: Tree, changed: int, line: str) -> Figure:

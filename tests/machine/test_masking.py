@@ -1,5 +1,4 @@
 import io
-import tarfile
 
 import pytest
 from hypothesis import given
@@ -27,17 +26,10 @@ def test_a_secret_is_masked_as_utf16_and_with_other_line_ends():
     assert mask.feed("<first line>".encode("utf-16-le")) + mask.finish() == b"<\0***>\0"
 
 
-@pytest.mark.parametrize(
-    "name", ["../escaped", "/escaped", "a/../../escaped", "C:escaped", "..\\escaped", "link"]
-)
+@pytest.mark.parametrize("name", ["../escaped", "/escaped", "a/../../escaped", "C:escaped", "..\\escaped"])
 def test_a_machine_cannot_write_outside_the_folder(tmp_path, name):
-    archive = tmp_path / "files.tar"
-    with archive.open("wb") as file:
-        pack(file, {}, [])
-    with tarfile.open(archive, "a") as tar:
-        member = tarfile.TarInfo(name)
-        member.type, member.linkname = (tarfile.SYMTYPE, "..") if name == "link" else (tarfile.REGTYPE, "")
-        tar.addfile(member, io.BytesIO())
+    archive = io.BytesIO()
+    pack(archive, {}, [(name, __file__)])
     with pytest.raises(OSError, match="refused"):
-        store_files(io.BytesIO(archive.read_bytes()), tmp_path / "a" / "b", ())
-    assert list(tmp_path.iterdir()) == [archive]
+        store_files(archive, tmp_path / "a" / "b", ())
+    assert not list(tmp_path.iterdir())

@@ -1,3 +1,4 @@
+import os
 import random
 import subprocess
 from contextlib import closing
@@ -10,6 +11,7 @@ from winlab.errors import MachineLostError
 from winlab.machine.client import Machine
 from winlab.machine.local import local_machine
 from winlab.machine.runtime import agent_tree
+from winlab.machine.sync import send_trees
 from winlab.machine.wine import local_prefix, windows_path
 from winlab.machine.workspace import Setup, Workspace
 from winlab.store.trees import make_tree
@@ -98,7 +100,33 @@ def test_a_second_sync_sends_only_what_changed(far_machine, tmp_path):
     assert uploaded < 4_000
 
 
-def test_a_layer_is_put_right_before_another_cell_gets_it():
+def test_replaced_files_stop_taking_up_room(far_machine, tmp_path):
+    machine, _ = far_machine
+    files = {"large.bin": random.Random(0).randbytes(100_000), "dir/stays.c": b"stays", "empty": b""}
+    for version in (files, files | {"large.bin": b"small"}, files | {"large.bin": b"small", "new.c": b"new"}):
+        workspace, tree = Workspace(machine), tree_of("shrinking", version)
+        workspace.open(Setup(source=tree))
+        source = tmp_path / "wl" / workspace.id / "src"
+        assert {name: (source / name).read_bytes() for name in version} == version
+        workspace.close()
+    assert sum(file.stat().st_size for file in (tmp_path / "wl" / "trees" / tree.key).iterdir()) < 1000
+
+
+def test_what_has_not_been_used_for_a_month_is_removed(far_machine, tmp_path):
+    machine, _ = far_machine
+    stale, pinned, used = (tree_of(name, {"file": b"old"}) for name in ("stale", "pinned", "used"))
+    send_trees(machine, [stale, pinned, used])
+    machine.call("trees.pin", keys=[pinned.key])
+    (tmp_path / "wl" / "agents" / "agent-old").mkdir()
+    for folder in [*tmp_path.glob("wl/trees/*"), *tmp_path.glob("wl/agents/*")]:
+        os.utime(folder, (0, 1e9))
+    send_trees(machine, [used, fresh := tree_of("fresh", {"file": b"new"})])
+    assert {folder.name for folder in tmp_path.glob("wl/trees/*")} == {pinned.key, used.key, fresh.key}
+    assert not [*tmp_path.glob("wl/agents/*"), *tmp_path.glob("wl/drafts/*")]
+
+
+@pytest.mark.parametrize("far", [False, True])
+def test_a_layer_is_put_right_before_another_cell_gets_it(far, far_machine):
     pristine = {"tool.exe": b"tool", "lib/a.txt": b"a", "lib/b.txt": b"b", "file": b"f"}
     layer = tree_of(f"vandalised{random.SystemRandom().randrange(10**6)}", pristine)
     look = (
@@ -110,7 +138,7 @@ def test_a_layer_is_put_right_before_another_cell_gets_it():
         "os.remove('file'); os.makedirs('file/new'); open('lib/new.txt', 'w').close()"
     )
     seen = []
-    with closing(local_machine()) as machine:
+    with closing(far_machine[0] if far else local_machine()) as machine:
         for _ in range(2):
             workspace = Workspace(machine)
             workspace.open(Setup(layers={"layer": layer}))

@@ -1,69 +1,61 @@
-"""The form in which files travel: a plain tar whose first member is a JSON note. Frames do the compressing.
+"""The form in which files travel and rest: their bytes, a JSON index, and the length of that index.
 
+Unlike tar or zip, it costs almost nothing for each file. Frames do the compressing and the checking.
 The controller imports this file too.
 """
 
-import functools
-import io
 import json
 import os
-import tarfile
-from collections.abc import Iterable, Iterator, Mapping
-from typing import IO, Any
+import struct
+from collections.abc import Iterable, Iterator
+from typing import IO, Any, NamedTuple
 
-_NOTE = ".winlab"
+_LENGTH = struct.Struct("<Q")
 _BLOCK = 1 << 20
 
-Member = tuple[tarfile.TarInfo, IO[bytes]]
+
+class Member(NamedTuple):
+    name: str
+    offset: int
+    size: int
+    mtime: int
 
 
 def pack(target: IO[bytes], note: object, files: Iterable[tuple[str, str]]) -> None:
     """`files` are pairs of a name and a path. The same files always give the same bytes."""
-    with tarfile.TarFile(mode="w", fileobj=target, format=tarfile.GNU_FORMAT, encoding="utf-8") as tar:
-        tar.copybufsize = _BLOCK  # type: ignore[attr-defined]
-        text = json.dumps(note).encode()
-        tar.addfile(_header(_NOTE, len(text), 0), io.BytesIO(text))
-        for name, path in files:
-            with open(path, "rb") as file:
-                details = os.fstat(file.fileno())
-                tar.addfile(_header(name, details.st_size, int(details.st_mtime)), file)
+    listed, block = [], memoryview(bytearray(_BLOCK))
+    for name, path in files:
+        size = 0
+        with open(path, "rb", buffering=0) as file:
+            while count := file.readinto(block):
+                size += target.write(block[:count])
+            listed.append((name, size, int(os.fstat(file.fileno()).st_mtime)))
+    text = json.dumps({"note": note, "files": listed}, separators=(",", ":")).encode()
+    target.write(text + _LENGTH.pack(len(text)))
 
 
-def _header(name: str, size: int, mtime: int) -> tarfile.TarInfo:
-    header = tarfile.TarInfo(name)
-    header.size, header.mtime = size, mtime
-    return header
+def index(archive: IO[bytes]) -> tuple[Any, list[Member]]:
+    """The note and the files. A name that leads out of a folder is refused."""
+    end = archive.seek(-_LENGTH.size, os.SEEK_END)
+    (length,) = _LENGTH.unpack(archive.read())
+    if length > end:
+        raise OSError("an archive is cut short")
+    archive.seek(end - length)
+    contents = json.loads(archive.read(length))
+    members, offset = [], 0
+    for name, size, mtime in contents["files"]:
+        if {"", ".", ".."} & set(name.split("/")) or "\\" in name or ":" in name:
+            raise OSError(f"refused to unpack {name!r}")
+        members.append(Member(name, offset, size, mtime))
+        offset += size
+    return contents["note"], members
 
 
-def members(archive: IO[bytes]) -> Iterator[Member]:
-    """The note, then each file. Links, devices and names that lead out of a folder are refused."""
-    with tarfile.TarFile(fileobj=archive, encoding="utf-8") as tar:
-        for member in tar:
-            parts = member.name.split("/")
-            content = tar.extractfile(member) if member.isfile() else None
-            if content is None or {"", ".", ".."} & set(parts) or {"\\", ":"} & set(member.name):
-                raise OSError(f"refused to unpack {member.name!r}")
-            yield member, content
-
-
-def unpack(archive: str, folder: str, present: Mapping[str, int]) -> Any:
-    """Write the files into `folder`, but for those `present` at their full size. Returns the note."""
-    with open(archive, "rb") as file:
-        return _unpack(members(file), folder, present)
-
-
-def _unpack(contents: Iterator[Member], folder: str, present: Mapping[str, int]) -> Any:
-    from .disk import under, write_file
-
-    note = json.load(next(contents)[1])
-    made = set()
-    for member, content in contents:
-        path = under(folder, member.name)
-        if (parent := os.path.dirname(path)) not in made:
-            os.makedirs(parent, exist_ok=True)
-            made.add(parent)
-        if present.get(member.name) != member.size:
-            write_file(path, iter(functools.partial(content.read, _BLOCK), b""), member.mtime)
-        else:
-            os.utime(path, (member.mtime, member.mtime))
-    return note
+def content(archive: IO[bytes], member: Member) -> Iterator[bytes]:
+    archive.seek(member.offset)
+    left = member.size
+    while left:
+        if not (block := archive.read(min(left, _BLOCK))):
+            raise OSError(f"an archive ends in the middle of {member.name}")
+        left -= len(block)
+        yield block

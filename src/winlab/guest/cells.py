@@ -7,10 +7,10 @@ from contextlib import closing, suppress
 from typing import Any
 
 from .disk import area, read_json, remove, write_json
+from .inbox import path_of, uploaded
 from .mailbox import Mailbox
 from .operations import ForgottenError, RefusedError, operation
 from .processes import detach
-from .trees import uploaded
 from .win32 import close_handle, signalled
 
 
@@ -55,7 +55,7 @@ def task(
 
 def _hand_over(mailbox: Mailbox, name: str, request: dict[str, Any]) -> None:
     """A large request comes as `uploaded`, the hash of a file in the inbox."""
-    upload = os.path.join(area("inbox"), request["uploaded"]) if "uploaded" in request else None
+    upload = path_of(request["uploaded"]) if "uploaded" in request else None
     if not (mailbox.has(f"{name}.task") or mailbox.has(f"{name}.out")) and mailbox.supervised():
         write_json(
             mailbox.path(f"{name}.task"), read_json(uploaded(request["uploaded"])) if upload else request

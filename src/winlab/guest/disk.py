@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
+from .archives import Member, content
 from .win32 import (
     BOOL,
     DWORD,
@@ -73,17 +74,34 @@ def walk(folder: str, skip: str = "", prefix: str = "") -> Iterator[tuple[str, "
 
 def copy_files(source: str, target: str, names: Iterable[str]) -> None:
     """Copies keep their times, so .pyc files stay valid and `make` rebuilds nothing."""
-    made = set()
-    os.makedirs(long(target), exist_ok=True)
+    place = _placer(target)
     for name in names:
+        checked(_copy_file(under(source, name), place(name), False))
+
+
+def write_files(archive: str, members: Iterable[Member], target: str) -> None:
+    place = _placer(target)
+    with open(archive, "rb") as file:
+        for member in members:
+            _write(place(member.name), content(file, member), member.mtime)
+
+
+def _placer(target: str) -> Callable[[str], str]:
+    """From a name to its path under `target`, with the folders made."""
+    made = {long(target)}
+    os.makedirs(long(target), exist_ok=True)
+
+    def place(name: str) -> str:
         path = under(target, name)
         if (parent := os.path.dirname(path)) not in made:
             os.makedirs(parent, exist_ok=True)
             made.add(parent)
-        checked(_copy_file(under(source, name), path, False))
+        return path
+
+    return place
 
 
-def write_file(path: str, blocks: Iterable[bytes], mtime: float) -> None:
+def _write(path: str, blocks: Iterable[bytes], mtime: float) -> None:
     """Opens the file once: with many small files, opening is most of the cost."""
     handle = _create_file(path, _GENERIC_WRITE, 0, None, _CREATE_ALWAYS, 0, None)
     if handle == INVALID_HANDLE:

@@ -7,8 +7,8 @@ import marshal
 import os
 from contextlib import suppress
 
-from .disk import area, copy_files, is_folder, patiently, remove, under, walk
-from .trees import files_of, hashes_in
+from .disk import area, is_folder, patiently, remove, under, walk
+from .trees import copy_out
 
 # Each file's size and time of last write; None for a folder.
 Snapshot = dict[str, tuple[int, int] | None]
@@ -49,7 +49,7 @@ class Copy:
         return taken
 
     def _make(self) -> Snapshot:
-        copy_files(files_of(self._key), self._folder, hashes_in(self._key))
+        copy_out(self._key, self._folder)
         return snapshot(self._folder)
 
     def changes(self) -> tuple[list[str], list[str]]:
@@ -63,7 +63,8 @@ class Copy:
         for name in different:
             remove(under(self._folder, name))
         restored = [name for name in different + gone if self._pristine.get(name)]
-        copy_files(files_of(self._key), self._folder, restored)
+        if restored:
+            copy_out(self._key, self._folder, restored)
         if restored or gone:
             self._pristine = snapshot(self._folder)
         path = os.path.join(self._pool, os.urandom(4).hex())

@@ -1,52 +1,67 @@
-"""The machine's store of immutable folders, and the inbox through which they arrive."""
+"""The machine's store of immutable folders.
+
+A tree stays in the archives that brought it, since cells only ever get copies: creating a file is what
+Windows does slowest, and this way each is created once. A new version links the archives of an older one.
+The local lab shares the controller's store, whose trees are plain folders.
+"""
 
 import os
+import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
 
-from .disk import (
-    LOW_DISK,
-    ROOT,
-    area,
-    copy_files,
-    free_bytes,
-    patiently,
-    read_json,
-    remove,
-    under,
-    walk,
-    write_json,
-)
+from . import archives, inbox
+from .archives import Member
+from .disk import area, copy_files, patiently, read_json, remove, under, write_files, write_json
+from .inbox import uploaded
 from .operations import RefusedError, operation
 from .signals import locked
 
 KEPT_DAYS = 30
 
+Packed = dict[str, list[Member]]  # by the archive that holds them
 
-def files_of(key: str) -> str:
-    return os.path.join(area("trees"), key, "files")
+
+def _folder_of(key: str) -> str:
+    return os.path.join(area("trees"), key)
 
 
 def _manifest_of(key: str) -> str:
-    return os.path.join(area("trees"), key, "manifest.json")
+    return os.path.join(_folder_of(key), "manifest.json")
 
 
-def hashes_in(key: str) -> dict[str, str]:
-    manifest = read_json(_manifest_of(key))
-    if manifest is None:
+def _read_manifest(key: str) -> dict[str, Any]:
+    if (manifest := read_json(_manifest_of(key))) is None:
         raise RefusedError(f"the tree {key} is not on this machine")
-    return dict(manifest["files"])
+    return dict(manifest)
+
+
+def _packed(manifest: dict[str, Any]) -> Packed:
+    return {archive: [Member(*row) for row in rows] for archive, rows in manifest["archives"].items()}
+
+
+def copy_out(key: str, target: str, names: Iterable[str] | None = None) -> None:
+    """Write the tree's files, or those named, into `target`."""
+    manifest = _read_manifest(key)
+    if "archives" not in manifest:
+        copy_files(under(_folder_of(key), "files"), target, manifest["files"] if names is None else names)
+        return
+    wanted = None if names is None else set(names)
+    for archive, members in _packed(manifest).items():
+        chosen = [member for member in members if wanted is None or member.name in wanted]
+        write_files(under(_folder_of(key), archive), chosen, target)
 
 
 @operation
 def missing(keys: list[str]) -> dict[str, list[str]]:
     """For each of these trees that is not here, the newest other versions of it that are."""
+    _mark_used(os.path.dirname(sys.executable))
     absent = {}
     for key in keys:
         if os.path.exists(_manifest_of(key)):
-            with suppress(OSError):
-                os.utime(os.path.dirname(_manifest_of(key)))
+            _mark_used(_folder_of(key))
             continue
         name = key.rpartition("-")[0]
         others = [entry for entry in os.scandir(area("trees")) if entry.name.rpartition("-")[0] == name]
@@ -56,90 +71,77 @@ def missing(keys: list[str]) -> dict[str, list[str]]:
 
 
 @operation
-def receive(sha256: str, offset: int, body: bytes = b"") -> int:
-    """Store a piece of an upload, and return how much of the upload is here."""
-    path = os.path.join(area("inbox"), sha256)
-    flags = os.O_RDWR | os.O_CREAT | getattr(os, "O_BINARY", 0)
-    with _freed_if_full(path), open(os.open(path, flags), "r+b") as file:
-        if offset <= file.seek(0, os.SEEK_END):
-            file.seek(offset)
-            file.write(body)
-        return file.seek(0, os.SEEK_END)
-
-
-@contextmanager
-def _freed_if_full(*scraps: str) -> Iterator[None]:
-    """Half an upload is kept so that it can be resumed, but not if it is what fills the disk."""
-    try:
-        yield
-    except OSError:
-        if free_bytes() >= LOW_DISK:
-            raise
-        for path in scraps:
-            remove(path)
-        raise RefusedError(f"the disk of {ROOT} is full") from None
-
-
-def uploaded(sha256: str) -> str:
-    """The path of a finished upload. A damaged one is dropped, so that it is sent afresh."""
-    import hashlib
-
-    path = os.path.join(area("inbox"), sha256)
-    with open(path, "rb") as file:
-        whole = hashlib.file_digest(file, "sha256").hexdigest() == sha256
-    if not whole:
-        remove(path)
-        raise RefusedError("an upload does not match its SHA-256")
-    return path
-
-
-@operation
-def assemble(key: str, base: str | None, sha256: str, body: bytes = b"") -> None:
-    """Make the tree `key` from `base` and an archive of the difference: `body`, or else an upload."""
-    scraps = (os.path.join(area("inbox"), sha256), os.path.join(area("drafts"), key))
-    with locked(os.path.join(area("locks"), key)), _freed_if_full(*scraps):
+def assemble(key: str, base: str | None, sha256: str, offset: int = 0, body: bytes = b"") -> None:
+    """Make the tree `key` from `base` and an uploaded archive of the difference, whose end is `body`."""
+    upload, draft = inbox.path_of(sha256), os.path.join(area("drafts"), key)
+    with locked(os.path.join(area("locks"), key)), inbox.freed_if_full(upload, draft):
         if not os.path.exists(_manifest_of(key)):
-            receive(sha256, 0, body)
-            _assemble(key, base, uploaded(sha256))
+            inbox.receive(sha256, offset, body)
+            remove(draft)
+            _assemble(area("drafts", key), base, uploaded(sha256))
+            patiently(lambda: os.rename(draft, _folder_of(key)))
     with suppress(OSError):
-        remove(os.path.join(area("inbox"), sha256))
+        remove(upload)
         _forget_unused()
 
 
-def _assemble(key: str, base: str | None, archive: str) -> None:
-    from .archives import unpack
-
-    # What a killed agent left of the draft is built upon, so even short connections get through.
-    draft = area("drafts", key)
-    files = area("drafts", key, "files")
-    present = {name: entry.stat().st_size for name, entry in walk(files)}
-    note = unpack(archive, files, present)
-    gone = {*note["removed"], *note["added"]}
-    kept = {name: sha for name, sha in (hashes_in(base) if base else {}).items() if name not in gone}
-    if base:
-        _link_files(files_of(base), files, [name for name in kept if name not in present])
-    write_json(os.path.join(draft, "manifest.json"), {"format": 1, "files": kept | note["added"]})
-    patiently(lambda: os.rename(draft, os.path.dirname(files_of(key))))
+def _assemble(draft: str, base: str | None, upload: str) -> None:
+    with open(upload, "rb") as file:
+        removed, added = archives.index(file)
+    packed = _inherit(base, {*removed, *(member.name for member in added)}, draft) if base else {}
+    packed[name := os.urandom(8).hex()] = added
+    _link(upload, under(draft, name))
+    write_json(os.path.join(draft, "manifest.json"), {"format": 1, "archives": packed})
 
 
-def _link_files(source: str, target: str, names: list[str]) -> None:
-    """Trees may share bytes, because cells only ever get copies."""
-    for folder in {os.path.dirname(under(target, name)) for name in names}:
-        os.makedirs(folder, exist_ok=True)
-    for name in names:
-        try:
-            os.link(under(source, name), under(target, name))
-        except OSError:  # NTFS allows 1,023 links to a file
-            copy_files(source, target, [name])
+def _inherit(base: str, gone: set[str], draft: str) -> Packed:
+    """Take over the files of `base` that stay. An archive that is mostly dead weight is written anew."""
+    packed = {}
+    for archive, members in _packed(_read_manifest(base)).items():
+        source, target = under(_folder_of(base), archive), under(draft, archive)
+        if not (kept := [member for member in members if member.name not in gone]):
+            continue
+        if 2 * sum(member.size for member in kept) >= os.path.getsize(source):
+            _link(source, target)
+        else:
+            kept = _copy_members(source, kept, target)
+        packed[archive] = kept
+    return packed
+
+
+def _link(source: str, target: str) -> None:
+    try:
+        os.link(source, target)
+    except OSError:  # NTFS allows 1,023 links to a file
+        import shutil
+
+        shutil.copyfile(source, target)
+
+
+def _copy_members(source: str, members: list[Member], target: str) -> list[Member]:
+    moved = []
+    with open(source, "rb") as old, open(target, "wb") as new:
+        for member in members:
+            moved.append(member._replace(offset=new.tell()))
+            new.writelines(archives.content(old, member))
+    return moved
+
+
+def _mark_used(folder: str) -> None:
+    with suppress(OSError):
+        os.utime(folder)
 
 
 def _forget_unused() -> None:
     oldest = time.time() - KEPT_DAYS * 86400
-    for entry in [*os.scandir(area("trees")), *os.scandir(area("inbox")), *os.scandir(area("drafts"))]:
-        if entry.stat().st_mtime < oldest and not os.path.exists(os.path.join(area("pinned"), entry.name)):
-            remove(_manifest_of(entry.name))
-            remove(entry.path)
-            remove(os.path.join(area("pool"), entry.name))
+    for kind in ("trees", "inbox", "drafts", "agents"):
+        for entry in os.scandir(area(kind)):
+            if entry.stat().st_mtime < oldest and not os.path.exists(under(area("pinned"), entry.name)):
+                # A rename takes all of it or nothing, and Windows refuses one while a file inside is open.
+                with suppress(OSError):
+                    os.rename(entry.path, doomed := under(area("drafts"), os.urandom(8).hex()))
+                    remove(doomed)
+                    remove(under(area("pool"), entry.name))
 
 
 @operation

@@ -12,13 +12,15 @@ from contextlib import suppress
 from typing import IO, Any
 
 from . import environment, steps
+from .archives import index, pack
 from .crashes.job import WatchedJob
-from .disk import LOW_DISK, ROOT, area, copy_files, free_bytes, read_json, remove, under, walk, write_json
+from .disk import LOW_DISK, ROOT, area, free_bytes, read_json, remove, under, walk, write_files, write_json
+from .inbox import uploaded
 from .operations import RefusedError, find
 from .pool import Copy
 from .processes import Job, capture, which
 from .shells import SHELLS
-from .trees import files_of, hashes_in, uploaded
+from .trees import copy_out
 
 Output = IO[bytes]
 
@@ -41,7 +43,7 @@ class Work:
         os.makedirs(self.source)
         self.env = environment.for_cell(self.folder)
         if source:
-            copy_files(files_of(source), self.source, hashes_in(source))
+            copy_out(source, self.source)
         for name, key in layers.items():
             self._copies[name] = Copy(key, os.path.join(self.folder, name))
         for variable, content in files.items():
@@ -114,7 +116,6 @@ class Work:
         """Pack the files that `patterns` name, with their hashes."""
         import hashlib
 
-        from .archives import pack
         from .patterns import select
 
         folder = os.path.join(self.folder, within)
@@ -127,8 +128,6 @@ class Work:
 
     def leave(self, archive: Output) -> None:
         """Pack all that the steps made, for `arrive` on another machine. Layers go as their changes."""
-        from .archives import pack
-
         self._end_jobs()
         names: list[str] = []
         removed: list[str] = []
@@ -144,10 +143,10 @@ class Work:
         pack(archive, {"removed": removed, "folders": sorted(folders)}, files)
 
     def arrive(self, _: Output, sha256: str) -> None:
-        from .archives import unpack
-
         archive = uploaded(sha256)
-        note = unpack(archive, self.folder, {})
+        with open(archive, "rb") as file:
+            note, members = index(file)
+        write_files(archive, members, self.folder)
         for name in note["removed"]:
             remove(under(self.folder, name))
         for name in note["folders"]:

@@ -1,14 +1,13 @@
 """Stores the files that came back from a machine."""
 
 import hashlib
-import json
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
 from winlab.errors import LabError
-from winlab.guest.archives import members
+from winlab.guest.archives import content, index
 from winlab.machine.masking import Mask
 
 # Overwriting every chance occurrence of a shorter text would ruin binaries, and hide nothing.
@@ -24,15 +23,14 @@ class CollectedFile:
 
 def store_files(archive: IO[bytes], dest: Path, masked: Collection[str]) -> list[CollectedFile]:
     mask = Mask([secret for secret in masked if len(secret) >= SHORTEST_SECRET], same_length=True)
-    contents = members(archive)
-    hashes = json.load(next(contents)[1])
+    hashes, members = index(archive)
     stored = []
-    for member, content in contents:
+    for member in members:
         path = dest / member.name
         path.parent.mkdir(parents=True, exist_ok=True)
         sent, kept = hashlib.sha256(), None
         with path.open("w+b") as file:
-            while data := content.read(1 << 20):
+            for data in content(archive, member):
                 sent.update(data)
                 file.write(mask.feed(data))
             file.write(mask.finish())

@@ -30,16 +30,14 @@ def _send_tree(machine: Machine, tree: Tree, bases: Iterable[Tree]) -> None:
     wanted = tree.manifest()
     held: dict[str | None, dict[str, str]] = {None: {}} | {base.key: base.manifest() for base in bases}
     base = max(held, key=lambda key: len(wanted.items() & held[key].items()))
-    added = {name: sha256 for name, sha256 in wanted.items() if held[base].get(name) != sha256}
-    note = {"added": added, "removed": [name for name in held[base] if name not in wanted]}
-    files = [(name, f"{tree.files}/{name}") for name in added]
+    files = [(name, f"{tree.files}/{name}") for name in wanted if held[base].get(name) != wanted[name]]
     worth_asking = (
         len(files) > FEW_FILES or sum(Path(path).stat().st_size for _, path in files) > machine.chunk
     )
     if worth_asking and not machine.call("trees.missing", keys=[tree.key]).value:
         return  # another cell sent it while this one waited
     with tempfile.TemporaryFile(dir=home("drafts")) as archive:
-        pack(archive, note, files)
+        pack(archive, [name for name in held[base] if name not in wanted], files)
         deliver(machine, archive, "trees.assemble", key=tree.key, base=base)
 
 
@@ -50,7 +48,7 @@ def upload(machine: Machine, path: Path) -> str:
 
 
 def deliver(machine: Machine, file: IO[bytes], operation: str | None = None, /, **arguments: Any) -> str:
-    """Upload `file`, then call `operation` with its `sha256`. A small one goes as the `body` of that call."""
+    """Upload `file`, then call `operation` with its `sha256`. That call carries the last piece."""
     file.seek(0)
     running = hashlib.sha256()
     while block := file.read(1 << 20):
@@ -61,10 +59,10 @@ def deliver(machine: Machine, file: IO[bytes], operation: str | None = None, /, 
         nonlocal offset
         file.seek(offset)
         piece = file.read(machine.chunk)
-        if operation and (offset == size or len(piece) == size):
-            machine.call_once(operation, piece, sha256=sha256, **arguments)
+        if operation and offset + len(piece) == size:
+            machine.call_once(operation, piece, sha256=sha256, offset=offset, **arguments)
             return False
-        offset = machine.call_once("trees.receive", piece, sha256=sha256, offset=offset).value
+        offset = machine.call_once("inbox.receive", piece, sha256=sha256, offset=offset).value
         return bool(operation) or offset < size
 
     while machine.persist(go_on):

@@ -2,13 +2,12 @@
 
 import io
 import os
-import shutil
 import tempfile
 import threading
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from winlab.guest.archives import members, pack
+from winlab.guest.archives import content, index, pack
 from winlab.home import home
 from winlab.images.portable.resolver import Resolver
 from winlab.labs.lab import Preparing
@@ -76,11 +75,10 @@ def finish(run_id: str) -> float | None:
 
 
 def unpack(archive: bytes, folder: Path) -> None:
-    contents = members(io.BytesIO(archive))
-    next(contents)
-    for member, content in contents:
+    source = io.BytesIO(archive)
+    for member in index(source)[1]:
         path = folder / member.name
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("wb") as file:
-            shutil.copyfileobj(content, file)
+            file.writelines(content(source, member))
         os.utime(path, (member.mtime, member.mtime))
