@@ -2,7 +2,9 @@ import os
 import random
 import subprocess
 from contextlib import closing
+from pathlib import Path
 
+import psutil
 import pytest
 
 from winlab.channels.channel import ChannelLostError
@@ -147,6 +149,19 @@ def test_a_layer_is_put_right_before_another_cell_gets_it(far, far_machine):
     assert [outcome.exit_code for outcome, _ in seen] == [0, 0]
     assert seen[0][1] == seen[1][1]  # the same copy, by its inode, with the same content
     assert (layer.files / "tool.exe").read_bytes() == b"tool"
+
+
+def test_no_process_under_wine_has_a_heap_that_could_land_on_windows_shared_page():
+    with closing(local_machine()) as machine:
+        workspace = Workspace(machine)
+        workspace.open(Setup())
+        supervisor = next(
+            p for p in psutil.process_iter(["cmdline"]) if workspace.id in (p.info["cmdline"] or ())
+        )
+        maps = Path(f"/proc/{supervisor.pid}/maps").read_text()
+        workspace.close()
+    assert "7ffe0000-" in maps
+    assert "[heap]" not in maps
 
 
 def test_a_dead_supervisor_is_a_lost_machine():

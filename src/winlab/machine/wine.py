@@ -34,6 +34,11 @@ OVERRIDES = ";".join(
     )
 )
 
+# Debian's Wine has no preloader, so Linux may start malloc's heap on 0x7ffe0000, which Windows reserves.
+# About one process in 10,000 then dies as it starts, with exit code 1. This makes malloc use mmap, with or
+# without huge pages. Turning address randomisation off would do too, but containers forbid that.
+NO_BRK = "glibc.malloc.hugetlb=2"
+
 
 @dataclass(frozen=True)
 class Prefix:
@@ -53,6 +58,7 @@ class Prefix:
             "WINEPREFIX": str(self.path),
             "WINEDEBUG": "-all",
             "WINEDLLOVERRIDES": OVERRIDES,
+            "GLIBC_TUNABLES": NO_BRK,
         }
 
     def start(
