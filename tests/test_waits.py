@@ -11,8 +11,12 @@ from filelock import FileLock
 from tests.running import WINLAB, wait_until, write_project
 from tests.standins.registries import Registry, sha256
 from winlab import diagnose, waits
+from winlab.channels.channel import ChannelLostError
 from winlab.diagnose import inputs
+from winlab.errors import MachineLostError
 from winlab.home import home
+from winlab.machine.client import Machine, Reply
+from winlab.machine.sync import upload
 from winlab.plan.cell import Folder
 from winlab.run.source import Sources
 from winlab.store.download import download
@@ -75,6 +79,32 @@ def test_a_long_log_is_counted_as_it_is_diagnosed(seen, tmp_path, monkeypatch):
     )
     assert diagnose(log).cause == "python-debug-lib-missing"
     assert seen.counts() == {f"Reading {log}": (size, size, "bytes")}
+
+
+def test_an_upload_that_resumes_counts_only_what_it_sends(seen, tmp_path):
+    class Resumed:
+        """A machine that has the first 600 bytes from an earlier try."""
+
+        name, chunk = "host", 100
+
+        def persist(self, attempt):
+            return attempt()
+
+        def call_once(self, operation, piece, sha256, offset):
+            return Reply(max(offset + len(piece), 600), b"")
+
+    (tmp_path / "parcel").write_bytes(bytes(1000))
+    upload(Resumed(), tmp_path / "parcel")
+    assert seen.counts() == {"Sending parcel to host": (400, 400, "bytes")}
+
+
+def test_a_machine_that_does_not_answer_is_a_wait(seen):
+    def connect():
+        raise ChannelLostError("refused")
+
+    with pytest.raises(MachineLostError):
+        Machine("host", connect, patience=0).call("agent.echo")
+    assert list(seen) == ["Waiting for host to answer"]
 
 
 def test_our_own_thread_is_not_called_another_winlab(seen):

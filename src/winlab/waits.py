@@ -56,7 +56,7 @@ class Wait:
     def count_to(self, total: int, unit: str = "bytes") -> None:
         """For a total that is found out on the way. The pace counts from here."""
         self.counted_since = self.advanced = time.monotonic()
-        self.total, self.unit = total, unit
+        self.done, self.total, self.unit = 0, total, unit
 
 
 class Display(Protocol):

@@ -15,13 +15,13 @@ import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from filelock import FileLock
-
 from winlab.channels.channel import ChannelLostError
 from winlab.channels.remote import Completed, Remote
 from winlab.errors import LabError
 from winlab.home import home
+from winlab.store.locks import locked
 from winlab.store.trees import Tree, digest, make_tree
+from winlab.waits import Wait
 
 PIECE = 1 << 16
 FEW_PIECES = 16  # sending these again costs less than asking which of them arrived
@@ -54,7 +54,11 @@ class Bootstrap:
 
     def install(self) -> None:
         """Do whatever is left to do."""
-        with FileLock(home("locks") / f"bootstrap-{self._upload_id}.lock"):
+        doing = f"putting the agent on {self._name}"
+        with (
+            locked(f"bootstrap-{self._upload_id}", doing),
+            Wait(f"Putting the agent on {self._name}", "bootstrap"),
+        ):
             while failure := self._continue_across_drops():
                 self._remote.run(f"rd /s /q {self._parts}")
                 if self._as_text:

@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import IO, Any
 
-from filelock import FileLock
-
 from winlab.guest.archives import pack
 from winlab.home import home
 from winlab.machine.client import Machine
-from winlab.store.trees import Tree, digest, find_tree
+from winlab.store.locks import locked
+from winlab.store.trees import Tree, digest, find_tree, name_of
+from winlab.waits import Wait
 
 FEW_FILES = 50
 
@@ -22,7 +22,7 @@ def send_trees(machine: Machine, trees: Iterable[Tree]) -> None:
         return
     for key, others in machine.call("trees.missing", keys=list(by_key)).value.items():
         # Cells on one machine want the same trees at the same moment; one of them sends each.
-        with FileLock(home("locks") / f"{key}-to-{digest(machine.name)}.lock"):
+        with locked(f"{key}-to-{digest(machine.name)}", f"sending {name_of(key)} to {machine.name}"):
             _send_tree(machine, by_key[key], filter(None, map(find_tree, others)))
 
 
@@ -37,23 +37,33 @@ def _send_tree(machine: Machine, tree: Tree, bases: Iterable[Tree]) -> None:
     if worth_asking and not machine.call("trees.missing", keys=[tree.key]).value:
         return  # another cell sent it while this one waited
     with tempfile.TemporaryFile(dir=home("drafts")) as archive:
-        pack(archive, [name for name in held[base] if name not in wanted], files)
-        deliver(machine, archive, "trees.assemble", key=tree.key, base=base)
+        what = name_of(tree.key)
+        with Wait(f"Packing {what}") as wait:
+            pack(archive, [name for name in held[base] if name not in wanted], wait.over(files, "files"))
+        deliver(machine, archive, "trees.assemble", what=what, key=tree.key, base=base)
 
 
 def upload(machine: Machine, path: Path) -> str:
     """Put a file in the machine's inbox. Returns its SHA-256, by which the agent knows it."""
     with path.open("rb") as file:
-        return deliver(machine, file)
+        return deliver(machine, file, what=path.name)
 
 
-def deliver(machine: Machine, file: IO[bytes], operation: str | None = None, /, **arguments: Any) -> str:
+def deliver(
+    machine: Machine,
+    file: IO[bytes],
+    operation: str | None = None,
+    /,
+    what: str = "a request",
+    **arguments: Any,
+) -> str:
     """Upload `file`, then call `operation` with its `sha256`. That call carries the last piece."""
     file.seek(0)
     running = hashlib.sha256()
     while block := file.read(1 << 20):
         running.update(block)
     sha256, size, offset = running.hexdigest(), file.tell(), 0
+    wait = Wait(f"Sending {what} to {machine.name}", total=size)
 
     def go_on() -> bool:
         nonlocal offset
@@ -62,9 +72,15 @@ def deliver(machine: Machine, file: IO[bytes], operation: str | None = None, /, 
         if operation and offset + len(piece) == size:
             machine.call_once(operation, piece, sha256=sha256, offset=offset, **arguments)
             return False
+        expected = offset + len(piece)
         offset = machine.call_once("inbox.receive", piece, sha256=sha256, offset=offset).value
+        if offset == expected:
+            wait.advance(len(piece))
+        else:  # what an earlier try delivered says nothing of the pace
+            wait.count_to(size - offset)
         return bool(operation) or offset < size
 
-    while machine.persist(go_on):
-        pass
+    with wait:
+        while machine.persist(go_on):
+            pass
     return sha256

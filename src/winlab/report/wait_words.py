@@ -25,7 +25,8 @@ def roughly(seconds: float) -> str:
 
 def amount(wait: Wait) -> str:
     if wait.unit != "bytes":
-        return f"{wait.done:,} of {wait.total:,} {wait.unit}" if wait.total else ""
+        unit = wait.unit.removesuffix("s") if wait.total == 1 else wait.unit
+        return f"{wait.done:,} of {wait.total:,} {unit}" if wait.total else ""
     largest = max(wait.total or 0, wait.done)
     size, name = (10**9, "GB") if largest >= 10**9 else (10**6, "MB") if largest >= 10**6 else (10**3, "kB")
     numbers = [wait.done, wait.total] if wait.total else [wait.done]
