@@ -14,7 +14,7 @@ from winlab.images.portable.resolutions import Pin, Pins
 from winlab.images.portable.site_packages import SITE_PACKAGES, Layout
 from winlab.images.portable.target import Target
 from winlab.store import conda
-from winlab.store.files import move
+from winlab.store.files import move, unlimited
 
 # Each file costs every cell time. Windows 10 resolves api-ms-* names itself, and never opens those files.
 _UNNEEDED = re.compile(
@@ -51,7 +51,7 @@ def link_packages(pins: Pins, files: Path) -> None:
 
         # Python comes first, so that `Lib` and `Scripts` are spelt its way.
         for unpacked in pool.map(unpack, sorted(pins, key=lambda pin: pin.name != "python")):
-            _link(unpacked, folder)
+            _link(unlimited(unpacked), folder)  # or files with long paths would go unseen
     folder.place("conda-meta/history").touch()
 
 
