@@ -2,7 +2,8 @@ import json
 import os
 
 from tests.running import winlab
-from winlab.results.folder import create_folder
+from winlab.results.bisects import create_bisect_folder
+from winlab.results.folder import RunFolder, create_folder
 from winlab.store.trees import find_tree, make_tree
 
 
@@ -21,3 +22,10 @@ def test_only_unused_caches_are_freed_and_runs_only_when_asked(empty_home):
     winlab("disk", "--free", "--runs", "--days=0")
     assert (find_tree(new.key), run.path.exists()) == (None, False)
     assert (empty_home / "history.sqlite").read_text() == "kept"
+
+
+def test_nothing_is_freed_between_the_rounds_of_a_bisect(empty_home, tmp_path):
+    folder = create_bisect_folder("hunt", tmp_path / "out", listed=True)
+    (folder / "bisect.json").write_text("{}")
+    with RunFolder(folder).held():
+        assert "the bisect hunt is going on" in winlab("disk", "--free").stderr

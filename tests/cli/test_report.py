@@ -9,6 +9,8 @@ from tests.running import winlab
 from winlab.errors import InputError
 from winlab.report.formats import write_report
 from winlab.report.subject import find_subject, kind_of
+from winlab.results.bisects import create_bisect_folder
+from winlab.results.folder import create_folder
 
 
 def test_a_real_run_is_reported_in_each_format(lab_run):
@@ -38,6 +40,27 @@ def test_a_run_a_sweep_and_a_bisect_are_found_by_folder_file_or_id(empty_home, t
         "bisect",
         "bisect",
     ]
+
+
+def test_last_is_the_newest_run_or_bisect_wherever_it_was_stored(empty_home, tmp_path):
+    made_up.run(create_folder("1", tmp_path / "run").path, [], id="1")
+    for name, listed in (("2", True), ("3", False)):  # a sweep's own bisect is not listed
+        folder = create_bisect_folder(name, tmp_path / name, listed)
+        made_up.bisect(folder, id=name, started=f"2026-03-0{name}T00:00:00+00:00")
+    assert find_subject("last").folder == str(tmp_path / "2")
+    shutil.rmtree(tmp_path / "2")
+    assert find_subject("last").id == "1"
+
+
+def test_an_id_never_leads_to_what_has_since_replaced_it(empty_home, tmp_path):
+    for name in "12":
+        made_up.bisect(create_bisect_folder(f"b{name}", tmp_path / "hunt", listed=True), id=f"b{name}")
+        shutil.rmtree(tmp_path / "run", ignore_errors=True)
+        made_up.run(create_folder(f"r{name}", tmp_path / "run").path, [], id=f"r{name}")
+    for letter in "br":
+        assert find_subject(f"{letter}2").id == f"{letter}2"
+        with pytest.raises(InputError, match="there is no run"):
+            find_subject(f"{letter}1")
 
 
 @pytest.mark.parametrize("form", ["html", "junit", "markdown"])

@@ -14,7 +14,8 @@ from tests.standins.histories import git, write_repository
 from winlab.hunt.bisect import bisect
 from winlab.hunt.question import Question
 from winlab.hunt.search import Graph
-from winlab.results.bisects import find_bisect, read_bisect
+from winlab.results.bisects import read_bisect
+from winlab.results.listing import BISECTS
 from winlab.run.runs import Options
 
 BREAKS = "echo error: the widget broke& exit 1"
@@ -53,11 +54,12 @@ def test_the_answer_has_both_sides_and_a_second_bisect_runs_nothing(tmp_path):
     assert [(probe["value"], probe["status"]) for probe in answer["probes"]] == [
         ("1", "good"), ("9", "bad"), ("5", "bad"), ("3", "good"), ("4", "bad"),
     ]  # fmt: skip
-    assert read_bisect(find_bisect(answer["id"])).model_dump(mode="json") == answer
+    assert read_bisect(BISECTS.find(answer["id"])).model_dump(mode="json") == answer
     assert "The first bad n is 4. The last good is 3." in again.stdout
     assert "the widget broke" in again.stdout
     assert "5 probes (5 reused)" in again.stdout
     reused = read_bisect(tmp_path / "out")
+    assert BISECTS.find(reused.id) == tmp_path / "out"
     for cell, status in ((reused.good_cell, "passed"), (reused.bad_cell, "failed")):
         manifest = json.loads(zipfile.ZipFile(tmp_path / "out" / cell.bundle).read("bundle.json"))
         assert (manifest["cell"]["status"], manifest["cell"]["axes"]) == (status, cell.axes)

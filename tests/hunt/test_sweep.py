@@ -11,7 +11,7 @@ from tests.standins.histories import git, write_repository
 from tests.standins.registries import Registry, wheel
 from tests.standins.webhook import webhook
 from winlab.hunt.sweep import sweep
-from winlab.results.folder import known_runs
+from winlab.results.listing import RUNS
 from winlab.results.sweeps import read_sweep
 from winlab.run.prepare import prepare
 from winlab.run.runs import Options
@@ -72,7 +72,7 @@ def test_a_failure_that_does_not_come_back_is_flaky(tmp_path):
 
     assert done.returncode == 0
     assert "flaky: default" in done.stdout
-    assert first.id not in known_runs()
+    assert RUNS.find(first.id) is None
 
 
 @pytest.mark.slow

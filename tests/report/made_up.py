@@ -109,7 +109,8 @@ def bisect(folder, **fields):
     ):
         status = {"good": "passed", "bad": "failed", "skip": "error"}[verdict]
         runs = [cell(folder, {"pip:numpy": value}, status)]
-        probes.append(Probe(axis="pip:numpy", value=value, status=verdict, round=number, runs=runs))
+        place = {"round": number, "position": int(value[-1])}
+        probes.append(Probe(axis="pip:numpy", value=value, status=verdict, runs=runs, **place))
     answer = {
         "last_good": "1.0",
         "first_bad": "1.5",

@@ -171,5 +171,8 @@ def test_a_sweep_leads_with_its_news_and_shows_history(show, tmp_path):
 def test_a_bisect_shows_its_range_its_diagnosis_and_every_probe(show, tmp_path):
     page = show(made_up.bisect(tmp_path))
     expect(page.locator(".side > b")).to_have_text(["1.0", "1.5"])
+    expect(page.locator("tr:has(.number) > th[scope=row]")).to_have_text(
+        [f"pip:numpy 1.{number}" for number in (0, 4, 5, 8)]
+    )
     for words in ("2 suspects: 1.4 1.5", "99.9%", made_up.ERROR, "4 probes for 8 candidates"):
         expect(page.locator("main")).to_contain_text(words)

@@ -55,3 +55,23 @@ def test_history_images_and_lock_files_open(stored):
     assert sorted(night["status"] for night in series["nights"]) == ["failed", "passed"]
     assert "1.13.2" in winlab("image", "show", "released").stdout
     assert list(LockFile(stored / "recipe.lock.json").read()) == ["https://example.org/installer.exe"]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "command"),
+    [
+        ("sweep/run.json", "report sweep"),
+        ("sweep/sweep.json", "report sweep"),
+        ("sweep/resume.json", "run --resume sweep"),
+        ("bisect/bisect.json", "report bisect"),
+        ("home/images/sites/*/images/*.json", "image show released"),
+    ],
+)
+def test_what_a_later_release_stored_is_refused_and_left_alone(stored, pattern, command):
+    (file,) = stored.glob(pattern)
+    later = json.dumps(json.loads(file.read_text()) | {"format": 99})
+    file.write_text(later)
+    done = winlab(*command.split(), cwd=stored)
+    assert (done.returncode, "Upgrade winlab" in done.stderr, file.read_text()) == (2, True, later), (
+        done.stderr
+    )

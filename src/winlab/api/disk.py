@@ -8,7 +8,8 @@ from pathlib import Path
 
 from winlab.errors import InputError
 from winlab.home import home
-from winlab.results.folder import known_runs
+from winlab.results.folder import RunFolder
+from winlab.results.listing import BISECTS, RUNS
 
 # Each pattern names things that winlab can make again. History, image records and rules are never touched.
 CACHES = {
@@ -18,7 +19,7 @@ CACHES = {
     "probes for later bisects": ["probes/*"],
     "downloads": ["downloads/*", "git/*", "uv", "conda", "drafts/*"],
 }
-RUNS = "runs"
+RESULTS = "runs"
 
 
 @dataclass(frozen=True)
@@ -29,17 +30,18 @@ class Use:
 
 def disk_use() -> list[Use]:
     counted: set[int] = set()
-    uses = [Use(what, sum(_size(path, counted) for path in _paths(what))) for what in (*CACHES, RUNS)]
+    uses = [Use(what, sum(_size(path, counted) for path in _paths(what))) for what in (*CACHES, RESULTS)]
     return [*uses, Use("Wine, images, history and the rest", _size(home(), counted))]
 
 
 def free_disk(days: float, runs: bool) -> int:
     """Remove what has not been used for `days`. Returns the bytes freed."""
-    if busy := next((name for name, folder in known_runs().items() if folder.in_use()), None):
-        raise InputError(f"the run {busy} is going on", "Wait until it has ended.")
+    for listing in (RUNS, BISECTS):
+        if busy := next((name for name, folder in listing.folders() if RunFolder(folder).in_use()), None):
+            raise InputError(f"the {listing.kind} {busy} is going on", "Wait until it has ended.")
     before, oldest = _size(home(), set()), time.time() - days * 86400
     baked = {path.name for path in home().glob("wine/*/drive_c/wl/pinned/*")}
-    for what in [*CACHES, RUNS] if runs else CACHES:
+    for what in [*CACHES, RESULTS] if runs else CACHES:
         for path in _paths(what):
             if path.name not in baked and path.stat().st_mtime < oldest:
                 _remove(path)

@@ -23,19 +23,19 @@ def summary(diagnosis: Diagnosis) -> str:
     parts = [
         f"{diagnosis.cause}: {title}" if title else diagnosis.cause,
         "\n".join(map(_quoted, diagnosis.evidence)),
-        diagnosis.fix and textwrap.fill(f"Fix: {printable(diagnosis.fix)}", _WIDTH, break_on_hyphens=False),
+        diagnosis.fix and textwrap.fill(f"Fix: {escaped(diagnosis.fix)}", _WIDTH, break_on_hyphens=False),
         "\n".join(f"{label}: {text}" for label, text in notes.items() if text),
     ]
     return "\n\n".join(filter(None, parts))
 
 
-def printable(text: str) -> str:
+def escaped(text: str) -> str:
     """One line of a stranger's text, which must not be able to steer the terminal."""
     return _CONTROLS.sub(lambda control: repr(control[0])[1:-1], text)
 
 
 def _quoted(evidence: Evidence) -> str:
-    lines = [f"{evidence.line or '':>6} | {printable(evidence.text)}"]
+    lines = [f"{evidence.line or '':>6} | {escaped(evidence.text)}"]
     for symbol in dict.fromkeys(_DECORATED.findall(evidence.text)):
         if (readable := demangle(symbol).signature) != symbol:
             lines.append(f"{'':>6} = {readable}")

@@ -1,6 +1,6 @@
 """Runs that are part of a bisect or a sweep."""
 
-from winlab.home import home
+from winlab.results.listing import RUNS
 from winlab.results.records import RunResult
 from winlab.run.prepare import Prepared
 from winlab.run.runs import InterruptedRunError, Options, start_run
@@ -11,11 +11,7 @@ def start_inner_run(prepared: Prepared, options: Options) -> RunResult:
     try:
         run = start_run(prepared, options)
     except InterruptedRunError as interruption:
-        _unlist(interruption.run)
+        RUNS.remove(interruption.run.id)
         raise
-    _unlist(run)
+    RUNS.remove(run.id)
     return run
-
-
-def _unlist(run: RunResult) -> None:
-    (home("runs") / f"{run.id}.link").unlink(missing_ok=True)

@@ -1,14 +1,13 @@
 """Posts news to a webhook, as the JSON that Slack's incoming webhooks take. The URL is a secret."""
 
-import time
 from urllib.parse import urlsplit
 
 import requests
+from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_exponential
 
 from winlab.errors import InputError, LabError, Place
 from winlab.results.history_store import transaction
 
-PAUSES = (1, 4)  # seconds between attempts
 TIMEOUT = 20  # seconds
 MOST_UNSENT = 7
 
@@ -44,19 +43,23 @@ def send_queued(series: str, url: str) -> bool:
     return bool(rows)
 
 
+class _PassingError(LabError):
+    """Worth another try."""
+
+
+@retry(
+    retry=retry_if_exception_type(_PassingError),
+    wait=wait_exponential(exp_base=4),
+    stop=stop_after_attempt(3),
+    reraise=True,
+)
 def _post(url: str, text: str) -> None:
-    for pause in (*PAUSES, None):
-        try:
-            # A redirect would turn the POST into a GET, whose 200 would pass for a delivery.
-            status = requests.post(
-                url, json={"text": text}, timeout=TIMEOUT, allow_redirects=False
-            ).status_code
-        except requests.RequestException as error:  # its text holds the URL
-            problem, passing = f"could not be reached ({type(error).__name__})", True
-        else:
-            if 200 <= status < 300:
-                return
-            problem, passing = f"answered {status}", status == 429 or status >= 500
-        if pause is None or not passing:
-            raise LabError(f"the webhook {problem}", "The next sweep with --notify sends this news again.")
-        time.sleep(pause)
+    fix = "The next sweep with --notify sends this news again."
+    try:
+        # A redirect would turn the POST into a GET, whose 200 would pass for a delivery.
+        status = requests.post(url, json={"text": text}, timeout=TIMEOUT, allow_redirects=False).status_code
+    except requests.RequestException as error:  # its text holds the URL
+        raise _PassingError(f"the webhook could not be reached ({type(error).__name__})", fix) from None
+    if not 200 <= status < 300:
+        kind = _PassingError if status == 429 or status >= 500 else LabError
+        raise kind(f"the webhook answered {status}", fix)

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from winlab.diagnose.summary import printable
+from winlab.diagnose.summary import escaped
 from winlab.hunt.repro import Proposal, Replay
 from winlab.plan.cell import Repository
 from winlab.results.records import CellResult
 
 
 def describe_proposal(proposal: Proposal) -> str:
-    return "\n".join(map(printable, _proposal_lines(proposal)))
+    return "\n".join(map(escaped, _proposal_lines(proposal)))
 
 
 def describe_replay(replay: Replay) -> str:
@@ -25,7 +25,7 @@ def describe_replay(replay: Replay) -> str:
     else:
         verdict = f"Not the same. The bundle has {_outcome(recorded)}; this run has {_outcome(cell)}."
     lines = ["", verdict, *(f"  differs: {difference}" for difference in replay.differences)]
-    return "\n".join(map(printable, lines))
+    return "\n".join(map(escaped, lines))
 
 
 def _outcome(cell: CellResult) -> str:

@@ -5,9 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
 from winlab.diagnose.causes import CAUSES
-from winlab.report.sweep_words import HEADINGS
 from winlab.results.records import CellResult
-from winlab.results.sweeps import Finding, SweepResult
 
 # The states of a cell, with those that most need a look first. Each sign reads without colour.
 SIGNS = {
@@ -48,15 +46,9 @@ class Group:
     @property
     def variants(self) -> list[list[CellResult]]:
         """By fingerprint or reason, the commonest first."""
-        return sorted(_by(self.cells, lambda cell: cell.fingerprint or cell.reason), key=len, reverse=True)
-
-
-@dataclass(frozen=True)
-class Change:
-    """Cells of which a sweep says the same."""
-
-    finding: Finding
-    cells: Sequence[CellResult]
+        return sorted(
+            grouped(self.cells, lambda cell: cell.fingerprint or cell.reason), key=len, reverse=True
+        )
 
 
 def title_of(cause: str | None) -> str:
@@ -66,28 +58,9 @@ def title_of(cause: str | None) -> str:
 def groups_of(cells: Sequence[CellResult]) -> list[Group]:
     """All but the cells that simply passed."""
     varying = varying_axes(cells)
-    alike = _by((c for c in cells if state_of(c) != "passed"), lambda cell: (state_of(cell), cell.cause))
+    alike = grouped((c for c in cells if state_of(c) != "passed"), lambda cell: (state_of(cell), cell.cause))
     groups = [Group(each, _shared(each, varying)) for each in alike]
     return sorted(groups, key=lambda group: (list(SIGNS).index(group.state), -len(group.cells)))
-
-
-def changes_of(sweep: SweepResult) -> list[Change]:
-    def said(cell: CellResult) -> Hashable:
-        found = sweep.findings[cell.id]
-        differences = tuple(map(str, found.differences))
-        return (
-            found.kind,
-            found.why,
-            found.new_tests,
-            found.failing_since,
-            differences,
-            found.bisect,
-            cell.cause,
-        )
-
-    alike = _by((cell for cell in sweep.cells if cell.id in sweep.findings), said)
-    changes = [Change(sweep.findings[cells[0].id], cells) for cells in alike]
-    return sorted(changes, key=lambda change: list(HEADINGS).index(change.finding.kind))
 
 
 def varying_axes(cells: Sequence[CellResult]) -> list[str]:
@@ -101,8 +74,8 @@ def _shared(cells: Sequence[CellResult], axes: Iterable[str]) -> dict[str, str]:
     return {axis: first[axis] for axis in agreed} if len(cells) > 1 else {}
 
 
-def _by(cells: Iterable[CellResult], key: Callable[[CellResult], Hashable]) -> list[list[CellResult]]:
-    grouped = defaultdict(list)
+def grouped(cells: Iterable[CellResult], key: Callable[[CellResult], Hashable]) -> list[list[CellResult]]:
+    alike = defaultdict(list)
     for cell in cells:
-        grouped[key(cell)].append(cell)
-    return list(grouped.values())
+        alike[key(cell)].append(cell)
+    return list(alike.values())

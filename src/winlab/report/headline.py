@@ -7,8 +7,7 @@ from pathlib import PurePath
 from winlab.report.bisect_words import headline
 from winlab.report.groups import SIGNS, state_of
 from winlab.report.subject import Subject, probed_cells
-from winlab.report.sweep_words import when
-from winlab.report.words import counted, duration
+from winlab.report.words import counted, duration, when
 from winlab.results.bisects import BisectResult
 from winlab.results.records import RunResult
 from winlab.results.sweeps import SweepResult

@@ -1,12 +1,13 @@
 """History in a terminal: a strip for each cell, and for one cell or fingerprint a line for each night."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
 
-from rich.console import Console
 from rich.text import Text
 
-from winlab.report.sweep_words import HEADINGS, when
-from winlab.report.words import duration
+from winlab.report.sweep_words import HEADINGS
+from winlab.report.terminal import print_lines
+from winlab.report.words import duration, when
 from winlab.results.history import Night, Series, by_cell
 
 _MARKS = {
@@ -21,19 +22,20 @@ _MARKS = {
 
 
 def print_history(found: Mapping[Series, Sequence[Night]], in_full: bool) -> None:
-    console = Console(highlight=False)
+    print_lines(_history(found, in_full))
+
+
+def _history(found: Mapping[Series, Sequence[Night]], in_full: bool) -> Iterator[Text]:
     if not found:
-        console.print("There is no history yet. `winlab sweep` makes it.")
+        yield Text("There is no history yet. `winlab sweep` makes it.")
     for series, nights in found.items():
         span = f"{when(nights[0].started)} to {when(nights[-1].started)}"
-        console.print(Text(f"{series.name} in {series.lab}, {span}", "bold"), soft_wrap=True)
+        yield Text(f"{series.name} in {series.lab}, {span}", "bold")
         for line in _lines(nights) if in_full else _strips(nights):
             line.rstrip()
-            console.print(line, soft_wrap=True)
+            yield line
     if found and not in_full:
-        console.print(
-            Text("  ".join(f"{mark} {word}" for word, (mark, _) in _MARKS.items()), "dim"), soft_wrap=True
-        )
+        yield Text("  ".join(f"{mark} {word}" for word, (mark, _) in _MARKS.items()), "dim")
 
 
 def _strips(nights: Sequence[Night]) -> Iterator[Text]:
@@ -41,8 +43,10 @@ def _strips(nights: Sequence[Night]) -> Iterator[Text]:
     width = max(map(len, cells))
     for cell, own in cells.items():
         marks = {night.run: _MARKS[_word(night)] for night in own}
+        stretches = groupby(marks.get(run, (" ", "")) for run in runs)  # each span costs rich time
+        strip = ((mark * len(list(alike)), style) for (mark, style), alike in stretches)
         latest = "  ".join(filter(None, [own[-1].cause, own[-1].fingerprint]))
-        yield Text.assemble(f"  {cell:{width}}  ", *(marks.get(run, " ") for run in runs), f"  {latest}")
+        yield Text.assemble(f"  {cell:{width}}  ", *strip, f"  {latest}")
 
 
 def _lines(nights: Sequence[Night]) -> Iterator[Text]:

@@ -1,31 +1,30 @@
 """A bisect's answer and a sweep's news in a terminal."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from rich.console import Console
 from rich.text import Text
 
 from winlab.report.bisect_words import MOST_SUSPECTS, confidence_of, describe_probe, headline, suspects_of
-from winlab.report.sweep_words import changes, details_of, items_of, some, verdict_of
-from winlab.report.words import duration, nearby, printable, tally
+from winlab.report.sweep_words import changes_in_brief, details_of, differences_text, verdict_of
+from winlab.report.terminal import Details, failed_log, print_lines
+from winlab.report.words import nearby, printable, some, spent, tally
 from winlab.results.bisects import Answer, BisectResult
-from winlab.results.records import CellResult
 from winlab.results.sweeps import SweepResult
 
-WIDEST_EVIDENCE = 240
 SURE_ENOUGH = 0.95
 
+_DETAILS = Details(11)
 _STYLES = {"new": "bold red", "fixed": "bold green", "still_failing": "red"}
 
 
 def print_bisect(result: BisectResult) -> None:
-    _print(_bisect(result))
+    print_lines(_bisect(result))
 
 
 def print_sweep(sweep: SweepResult) -> None:
-    _print(_sweep(sweep))
+    print_lines(_sweep(sweep))
 
 
 def _bisect(result: BisectResult) -> Iterator[Text]:
@@ -42,12 +41,14 @@ def _bisect(result: BisectResult) -> Iterator[Text]:
         yield from _answer(answer, result.folder)
     if result.problem:
         for probe in (probe for probe in result.probes[:2] if probe.runs[-1].failure):
-            yield _item("log", f"{describe_probe(probe)}: {_log(probe.runs[-1], result.folder)}")
-    yield from (_item("note", note) for note in (*result.notes, *_hints(result)))
+            yield _DETAILS.item(
+                "log", f"{describe_probe(probe)}: {failed_log(probe.runs[-1], result.folder)}"
+            )
+    yield from (_DETAILS.item("note", note) for note in (*result.notes, *_hints(result)))
     reused = sum(probe.reused for probe in result.probes)
     yield Text()
     count = f"{len(result.probes)} probes" + (f" ({reused} reused)" if reused else "")
-    yield Text(f"{result.name}: {count} in {duration(result.seconds)}{_cost(result.cost)}")
+    yield Text(f"{result.name}: {count} {spent(result.seconds, result.cost)}")
     yield Text(f"Results: {nearby(result.folder)}")
     if not result.finished:
         yield Text("To go on, run the same command again (without --fresh).")
@@ -57,16 +58,16 @@ def _answer(answer: Answer, folder: str) -> Iterator[Text]:
     if not answer.good_cell or not answer.bad_cell:
         return
     if len(answer.suspects) > 1:
-        yield _item("range", suspects_of(answer))
+        yield _DETAILS.item("range", suspects_of(answer))
     if answer.confidence is not None:
         advice = "" if answer.confidence >= SURE_ENOUGH else "; a higher --repeat adds to these runs"
-        yield _item("confidence", f"{confidence_of(answer)}{advice}")
-    yield _item("changed", changes(answer.differences))
-    yield _item("cause", f"{answer.bad_cell.cause}: {answer.bad_cell.reason}")
-    yield from _failure(answer.bad_cell, folder)
+        yield _DETAILS.item("confidence", f"{confidence_of(answer)}{advice}")
+    yield _DETAILS.item("changed", differences_text(answer.differences))
+    yield _DETAILS.item("cause", f"{answer.bad_cell.cause}: {answer.bad_cell.reason}")
+    yield from _DETAILS.failure(answer.bad_cell, folder)
     for side, cell in (("good", answer.good_cell), ("bad", answer.bad_cell)):
         if cell.bundle:
-            yield _item(f"{side} side", nearby(Path(folder, cell.bundle)))
+            yield _DETAILS.item(f"{side} side", nearby(Path(folder, cell.bundle)))
 
 
 def _hints(result: BisectResult) -> Iterator[str]:
@@ -80,55 +81,24 @@ def _hints(result: BisectResult) -> Iterator[str]:
 
 
 def _sweep(sweep: SweepResult) -> Iterator[Text]:
-    for item in items_of(sweep):
+    for item in changes_in_brief(sweep):
         cell, finding = item.cells[0], item.finding
         yield Text()
         yield Text.assemble((item.heading, _STYLES.get(finding.kind, "yellow")), f": {item.names}")
         if finding.kind != "fixed":
             yield Text(printable(f"  {cell.reason}; {finding.why}"))
-        yield from (_item(label, value) for label, value in details_of(sweep, finding))
+        yield from (_DETAILS.item(label, value) for label, value in details_of(sweep, finding))
         if finding.kind != "still_failing" or sweep.first:
-            yield from _failure(cell, sweep.folder)
+            yield from _DETAILS.failure(cell, sweep.folder)
         if cell.fingerprint:
-            yield _item("history", f"winlab history {cell.fingerprint}")
+            yield _DETAILS.item("history", f"winlab history {cell.fingerprint}")
     unrun: dict[str, list[str]] = {}
     for cell in (cell for cell in sweep.cells if cell.status in ("error", "unavailable")):
         unrun.setdefault(f"{cell.status}: {cell.reason}", []).append(cell.id)
     for reason, cells in unrun.items():
         yield Text()
-        yield Text.assemble(("not run", "yellow"), f": {some(cells, 6)}\n  {printable(reason)}")
+        yield Text.assemble(("not run", "yellow"), f": {some(cells)}\n  {printable(reason)}")
     yield Text()
     yield Text(verdict_of(sweep), "bold")
-    yield Text(f"{tally(sweep)} in {duration(sweep.seconds)}{_cost(sweep.cost)}")
+    yield Text(f"{tally(sweep)} {spent(sweep.seconds, sweep.cost)}")
     yield Text(f"Results: {nearby(sweep.folder)}")
-
-
-def _failure(cell: CellResult, folder: str) -> Iterator[Text]:
-    if failure := cell.failure:
-        for evidence in (each for each in failure.evidence if each.line):
-            yield Text.assemble(
-                (f"  {evidence.line:8} | ", "dim"), printable(evidence.text)[:WIDEST_EVIDENCE]
-            )
-        if failure.fix:
-            yield _item("fix", failure.fix)
-        yield _item("log", _log(cell, folder))
-
-
-def _log(cell: CellResult, folder: str) -> str:
-    return next(
-        nearby(Path(folder, s.log)) for s in cell.steps if cell.failure and s.name == cell.failure.step
-    )
-
-
-def _item(label: str, value: str) -> Text:
-    return Text.assemble((f"  {label:11}", "dim"), printable(value))
-
-
-def _cost(dollars: float | None) -> str:
-    return "" if dollars is None else f" for ${dollars:.2f}"
-
-
-def _print(lines: Iterable[Text]) -> None:
-    console = Console(highlight=False)
-    for line in lines:
-        console.print(line, soft_wrap=True)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from winlab.images.records import Image
+from winlab.report.words import aligned, when
 
 
 def preview_lines(preview: dict[str, Any]) -> Iterator[str]:
@@ -28,16 +29,16 @@ def preview_lines(preview: dict[str, Any]) -> Iterator[str]:
 def list_lines(images: Sequence[Image]) -> list[str]:
     if not images:
         return ["There are no images yet. Bake one with `winlab image build`."]
-    rows = [(image.name, image.id, image.site, _time(image.layers[-1].created)) for image in images]
-    return _aligned([("NAME", "ID", "SITE", "BAKED"), *rows])
+    rows = [(image.name, image.id, image.site, when(image.layers[-1].created)) for image in images]
+    return list(aligned([("NAME", "ID", "SITE", "BAKED"), *rows]))
 
 
 def show_lines(image: Image) -> Iterator[str]:
     yield f"{image.name} ({image.id}) on {image.site}\n"
-    yield from _aligned([(subject, seen.version, seen.proof) for subject, seen in image.inventory.items()])
+    yield from aligned([(subject, seen.version, seen.proof) for subject, seen in image.inventory.items()])
     yield ""
-    yield from _aligned(
-        [(f"layer {layer.name}", _time(layer.created), layer.snapshot) for layer in image.layers]
+    yield from aligned(
+        [(f"layer {layer.name}", when(layer.created), layer.snapshot) for layer in image.layers]
     )
     for layer in image.layers:
         yield from (f"{sha256}  {url}" for url, sha256 in layer.downloads.items())
@@ -47,13 +48,4 @@ def diff_lines(old: Image, new: Image, differences: dict[str, tuple[str | None, 
     if not differences:
         return ["They hold the same."]
     rows = [(subject, before or "-", after or "-") for subject, (before, after) in differences.items()]
-    return _aligned([("", f"{old.name} ({old.id})", f"{new.name} ({new.id})"), *rows])
-
-
-def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-
-
-def _time(stamp: str) -> str:
-    return f"{stamp[:10]} {stamp[11:16]} UTC"
+    return list(aligned([("", f"{old.name} ({old.id})", f"{new.name} ({new.id})"), *rows]))

@@ -13,7 +13,8 @@ from winlab.report.subject import Subject
 from winlab.report.sweep_words import HEADINGS
 from winlab.report.words import legible, rerun_command
 from winlab.results.bisects import BisectResult, Probe
-from winlab.results.junit import Case, JunitError, Outcome, file_in, read_cases
+from winlab.results.folder import file_in
+from winlab.results.junit import Case, JunitError, Outcome, read_cases
 from winlab.results.records import CellResult, RunResult, StepResult
 from winlab.results.sweeps import SweepResult
 

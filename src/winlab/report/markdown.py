@@ -9,14 +9,13 @@ from winlab.report.groups import (
     SIGNS,
     STATE_WORDS,
     Group,
-    changes_of,
     groups_of,
     state_of,
     title_of,
 )
 from winlab.report.headline import counts_of, facts_of, headline_of, tone_of
-from winlab.report.subject import Subject
-from winlab.report.sweep_words import HEADINGS
+from winlab.report.subject import Subject, probes_in_order
+from winlab.report.sweep_words import HEADINGS, changes_of
 from winlab.report.words import duration, legible, rerun_command
 from winlab.results.bisects import Answer, BisectResult
 from winlab.results.differences import Difference, abbreviated
@@ -128,7 +127,7 @@ def _bisect(bisect: BisectResult) -> Iterator[str]:
             probe.status,
             _text(probe.reason or probe.title or ""),
         ]
-        for probe in bisect.probes
+        for probe in probes_in_order(bisect)
     )
     yield _table(["Round", "Probe", "Verdict", "Note"], rows)
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from rich.cells import cell_len
+from winlab.report.words import aligned, counted
 
 _WIDEST_VALUE = 32
 _HEADINGS = {"skipped": "Impossible, so skipped", "unavailable": "Unavailable in this lab"}
@@ -15,16 +15,16 @@ def plan_text(overview: Mapping[str, Any]) -> str:
     counts = Counter(cell["status"] for cell in cells)
     tally = ", ".join(f"{counts[status]:,} {status}" for status in ("ready", *_HEADINGS) if counts[status])
     images = [
-        [_count(len(image["cells"]), "cell"), _pairs(image["toolchain"])] for image in overview["images"]
+        [counted(len(image["cells"]), "cell"), _pairs(image["toolchain"])] for image in overview["images"]
     ]
-    toolchains = _count(len(images), "toolchain")
+    toolchains = counted(len(images), "toolchain")
     sections = [
-        list(_aligned(_cell_rows(cells))),
-        _section("Toolchains (one image can hold many)", _aligned(images)),
+        list(aligned(_cell_rows(cells))),
+        _section("Toolchains (one image can hold many)", aligned(images)),
         *(_section(heading, _reasons(cells, status)) for status, heading in _HEADINGS.items()),
         _section("Cost", _cost(overview["cost"])),
         _section("Warnings", iter(overview["warnings"])),
-        [f"{overview['name']}: {_count(len(cells), 'cell')} ({tally}) with {toolchains}"],
+        [f"{overview['name']}: {counted(len(cells), 'cell')} ({tally}) with {toolchains}"],
     ]
     return "\n\n".join("\n".join(lines) for lines in sections if lines)
 
@@ -45,7 +45,7 @@ def _reasons(cells: list[dict[str, Any]], status: str) -> Iterator[str]:
             groups.setdefault(cell["reason"], []).append(cell["axes"])
     for reason, group in groups.items():
         common = {axis: value for axis, value in group[0].items() if all(a.get(axis) == value for a in group)}
-        yield _count(len(group), "cell") + (f" with {_pairs(common)}" if common else "")
+        yield counted(len(group), "cell") + (f" with {_pairs(common)}" if common else "")
         yield f"  {reason}"
 
 
@@ -61,13 +61,6 @@ def _section(heading: str, lines: Iterator[str]) -> list[str]:
     return body and [heading, *body]
 
 
-def _aligned(rows: list[list[str]]) -> Iterator[str]:
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        padded = (text + " " * (width - cell_len(text)) for text, width in zip(row, widths, strict=True))
-        yield "  ".join(padded).rstrip()
-
-
 def _pairs(axes: Mapping[str, str]) -> str:
     return " ".join(f"{axis}={_shown(value)}" for axis, value in axes.items())
 
@@ -75,7 +68,3 @@ def _pairs(axes: Mapping[str, str]) -> str:
 def _shown(value: str) -> str:
     text = value if value and value.isprintable() else repr(value)
     return text if len(text) <= _WIDEST_VALUE else text[: _WIDEST_VALUE - 3] + "..."
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

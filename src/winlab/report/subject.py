@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from winlab.errors import InputError
-from winlab.home import home
-from winlab.results import bisects, sweeps
-from winlab.results.bisects import BisectResult, find_bisect, read_bisect
-from winlab.results.folder import find_run, known_runs
+from winlab.results import sweeps
+from winlab.results.bisects import BisectResult, Probe, read_bisect
+from winlab.results.folder import RunFolder, find_run
+from winlab.results.listing import BISECTS, RUNS
 from winlab.results.records import CellResult, RunResult
 from winlab.results.sweeps import SweepResult, read_sweep
 
@@ -16,9 +16,9 @@ Subject = RunResult | BisectResult
 def find_subject(name: str) -> Subject:
     """By its folder, its JSON file, its id, or `last`."""
     path = Path(name)
-    if name == "last" and not path.exists():
+    if name == "last" and not any((path / listing.file).exists() for listing in (RUNS, BISECTS)):
         return _last()
-    if bisect := find_bisect(name):
+    if not (path / RUNS.file).exists() and (bisect := BISECTS.find(name)):
         return read_bisect(bisect)
     return _run_or_sweep(find_run(path.parent if path.name == sweeps.FILE else name).read())
 
@@ -36,15 +36,23 @@ def probed_cells(bisect: BisectResult) -> list[CellResult]:
     return list({cell.id: cell for cell in (*runs, *sides)}.values())
 
 
+def probes_in_order(bisect: BisectResult) -> list[Probe]:
+    """Axis by axis, and on each from the good end to the bad one."""
+    axes = list(dict.fromkeys(probe.axis for probe in bisect.probes))
+    return sorted(bisect.probes, key=lambda probe: (axes.index(probe.axis), probe.position or 0))
+
+
 def _run_or_sweep(run: RunResult) -> RunResult:
     sweep = read_sweep(Path(run.folder))
     return sweep if sweep and sweep.id == run.id else run
 
 
 def _last() -> Subject:
-    runs = list(known_runs().values())
-    found: list[Subject] = [_run_or_sweep(run.read()) for run in runs[-1:]]
-    found += [read_bisect(file.parent) for file in sorted(home("bisects").glob(f"*/{bisects.FILE}"))[-1:]]
+    found: list[Subject] = []
+    if folder := RUNS.find("last"):
+        found.append(_run_or_sweep(RunFolder(folder).read()))
+    if folder := BISECTS.find("last"):
+        found.append(read_bisect(folder))
     if not found:
         raise InputError("there is no run yet", "Start one with `winlab run`.")
     return max(found, key=lambda subject: subject.started)

@@ -1,16 +1,16 @@
-"""A sweep's news in words, for a terminal and for a chat."""
+"""A sweep's news in words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from html import escape
 
 from winlab.report.bisect_words import headline
-from winlab.report.words import printable
+from winlab.report.groups import grouped
+from winlab.report.words import printable, some, when
 from winlab.results.differences import Difference
 from winlab.results.records import CellResult
 from winlab.results.sweeps import Finding, Kind, SweepResult
 
-MOST_NAMED = 6
 MOST_DIFFERENCES = 8
 LONGEST_LINE = 400
 LONGEST_MESSAGE = 3500  # Slack advises 4,000 characters at most
@@ -25,7 +25,7 @@ HEADINGS: dict[Kind, str] = {
 
 
 @dataclass(frozen=True)
-class Item:
+class Change:
     """Cells with the same story. The finding is the first one's."""
 
     cells: list[CellResult]
@@ -38,17 +38,33 @@ class Item:
 
     @property
     def names(self) -> str:
-        return some([cell.id for cell in self.cells], MOST_NAMED)
+        return some([cell.id for cell in self.cells])
 
 
-def items_of(sweep: SweepResult) -> list[Item]:
+def changes_of(sweep: SweepResult) -> list[Change]:
+    """For a page, which has room to tell apart cells that differ in any detail."""
+
+    def story(cell: CellResult, found: Finding) -> Hashable:
+        return found.why, found.failing_since, tuple(map(str, found.differences)), found.bisect, cell.cause
+
+    return _changes(sweep, story)
+
+
+def changes_in_brief(sweep: SweepResult) -> list[Change]:
+    """For a terminal or a chat: one for each failure."""
+    return _changes(sweep, lambda cell, found: (found.news, cell.fingerprint))
+
+
+def _changes(sweep: SweepResult, story: Callable[[CellResult, Finding], Hashable]) -> list[Change]:
     """The most urgent first."""
-    items: dict[object, Item] = {}
-    for cell in sweep.cells:
-        if finding := sweep.findings.get(cell.id):
-            story = (finding.kind, finding.news, cell.fingerprint, finding.new_tests)
-            items.setdefault(story, Item([], finding)).cells.append(cell)
-    return sorted(items.values(), key=lambda item: list(HEADINGS).index(item.finding.kind))
+
+    def said(cell: CellResult) -> Hashable:
+        found = sweep.findings[cell.id]
+        return found.kind, found.new_tests, story(cell, found)
+
+    alike = grouped((cell for cell in sweep.cells if cell.id in sweep.findings), said)
+    found = [Change(cells, sweep.findings[cells[0].id]) for cells in alike]
+    return sorted(found, key=lambda change: list(HEADINGS).index(change.finding.kind))
 
 
 def details_of(sweep: SweepResult, finding: Finding) -> Iterator[tuple[str, str]]:
@@ -56,17 +72,18 @@ def details_of(sweep: SweepResult, finding: Finding) -> Iterator[tuple[str, str]
     if finding.kind in ("fixed", "still_failing") and finding.failing_since:
         yield "since", f"failing since {when(finding.failing_since)}"
     if finding.new_tests:
-        yield "tests", some(finding.new_tests, MOST_NAMED)
+        yield "tests", some(finding.new_tests)
     if finding.kind == "fixed":
-        yield "changed", changes(finding.differences)
+        yield "changed", differences_text(finding.differences)
     elif finding.last_passed:
-        yield "changed", f"{changes(finding.differences)} (since it last passed, {when(finding.last_passed)})"
+        since = f"since it last passed, {when(finding.last_passed)}"
+        yield "changed", f"{differences_text(finding.differences)} ({since})"
     if finding.bisect:
         found = sweep.bisects[finding.bisect]
         yield from (("bisect", headline(answer)) for answer in (found, *found.also))
 
 
-def changes(differences: Sequence[Difference]) -> str:
+def differences_text(differences: Sequence[Difference]) -> str:
     return some(list(map(str, differences)), MOST_DIFFERENCES) or "nothing in source, packages or image"
 
 
@@ -82,7 +99,7 @@ def verdict_of(sweep: SweepResult) -> str:
 
 def news_message(sweep: SweepResult) -> str | None:
     """In Slack's markup, where only &, < and > need escaping. None if there is no news."""
-    items = [item for item in items_of(sweep) if item.finding.news]
+    items = [item for item in changes_in_brief(sweep) if item.finding.news]
     if not items:
         return None
     message, closing = f"*{_plain(f'winlab sweep of {verdict_of(sweep)}')}*", f"\nwinlab report {sweep.id}"
@@ -96,14 +113,6 @@ def news_message(sweep: SweepResult) -> str | None:
             return f"{message}\n• and {len(items) - number} more{closing}"
         message += text
     return message + closing
-
-
-def some(names: Sequence[str], most: int) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
-
-
-def when(time: str) -> str:
-    return f"{time[:10]} {time[11:16]} UTC"
 
 
 def _plain(text: str) -> str:

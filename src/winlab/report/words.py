@@ -4,9 +4,14 @@ import os
 import re
 import shlex
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from rich.cells import cell_len
+
 from winlab.results.records import CellResult, RunResult
+
+MOST_NAMED = 6
 
 _CONTROL = re.compile(
     r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(\x07|\x1b\\)|[\x00-\x08\x0b-\x1f\x7f-\x9f]"
@@ -28,6 +33,18 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
+def some(names: Sequence[str], most: int = MOST_NAMED) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def when(time: str) -> str:
+    return f"{time[:10]} {time[11:16]} UTC"
+
+
+def spent(seconds: float, dollars: float | None) -> str:
+    return f"in {duration(seconds)}" + ("" if dollars is None else f" for ${dollars:.2f}")
+
+
 def duration(seconds: float) -> str:
     if seconds < 59.95:
         return f"{seconds:.1f} s"
@@ -46,6 +63,13 @@ def status_of(cell: CellResult) -> str:
 def tally(run: RunResult) -> str:
     counts = Counter(map(status_of, run.cells)) + Counter({"not finished": len(run.pending)})
     return ", ".join(f"{count} {status}" for status, count in counts.most_common()) or "no cells"
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        padded = (text + " " * (width - cell_len(text)) for text, width in zip(row, widths, strict=True))
+        yield "  ".join(padded).rstrip()
 
 
 def nearby(path: str | Path) -> str:

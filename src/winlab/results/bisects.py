@@ -8,15 +8,14 @@ bundles/ID.zip
 from pathlib import Path
 from typing import Literal
 
-from winlab.errors import InputError, Place
-from winlab.home import home
 from winlab.results.differences import Difference
 from winlab.results.documents import read_record
+from winlab.results.listing import BISECTS
 from winlab.results.records import CellResult, Record
 from winlab.store.atomic import write_atomically
 
 FORMAT = 1
-FILE = "bisect.json"
+FILE = BISECTS.file
 
 Verdict = Literal["good", "bad", "skip"]
 
@@ -28,6 +27,7 @@ class Probe(Record):
     reason: str | None = None  # why it is a skip
     title: str | None = None  # a commit's subject
     round: int = 0
+    position: int | None = None  # among the candidates on `axis`; the good end is 0
     reused: bool = False  # earlier runs of the same inputs decided it
     runs: tuple[CellResult, ...] = ()  # several with --repeat; the last one decided
 
@@ -81,25 +81,12 @@ def read_bisect(folder: Path) -> BisectResult:
     return read_record(BisectResult, folder / FILE, "bisect")
 
 
-def find_bisect(name: str | Path) -> Path | None:
-    """The folder of the bisect with this folder, `bisect.json` or id."""
-    path = Path(name).absolute()
-    places = [path.parent] if path.name == FILE else [path, home("bisects") / name]
-    return next((place for place in places if (place / FILE).is_file()), None)
-
-
-def create_bisect_folder(bisect_id: str, out: Path | None) -> Path:
-    """A folder in WINLAB_HOME, or `out`, which may hold an earlier bisect."""
+def create_bisect_folder(bisect_id: str, out: Path | None, listed: bool) -> Path:
+    """A folder in WINLAB_HOME, or `out`, which may hold an earlier bisect. A sweep's is not `listed`."""
     if out is None:
-        return home("bisects", bisect_id)
-    out, place = out.absolute(), Place(str(out))
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-        if not any(out.iterdir()):
-            (out / ".gitignore").write_text("*\n")  # so that it is never sent along as source
-    except OSError as error:
-        raise InputError(f"cannot store the bisect here: {error.strerror}", "Change --out.", place) from None
-    taken = [name for name in ("run.json", "cells", "bundles") if (out / name).exists()]
-    if taken and not (out / FILE).exists():
-        raise InputError(f"it already has a `{taken[0]}` that no bisect made", "Change --out.", place)
-    return out
+        return BISECTS.new_folder(bisect_id)
+    with BISECTS.taking(out) as folder:
+        BISECTS.refuse_strangers(folder, "run.json", "cells", "bundles")
+    if listed:
+        BISECTS.add(bisect_id, folder)
+    return folder

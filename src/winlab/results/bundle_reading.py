@@ -11,10 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
-from pydantic import ValidationError
-
 from winlab.errors import InputError, Place
 from winlab.results.bundle import FORMAT, TIGHTEST_PACKING, Manifest
+from winlab.results.documents import refuse_newer
 
 _MOST_MEMBERS = 500_000
 _HARMLESS_SIZE = 64 * 2**20
@@ -94,10 +93,9 @@ def _text(archive: ZipFile, name: str, place: Place) -> str:
 def _manifest(text: str, place: Place) -> Manifest:
     try:
         document = json.loads(text)
-        if document["format"] > FORMAT:
-            raise InputError("a newer winlab wrote this bundle", "Upgrade winlab.", place)
+        refuse_newer(document["format"], FORMAT, "bundle", place)
         manifest = Manifest.model_validate(document)
-    except (ValueError, LookupError, TypeError, RecursionError, ValidationError):
+    except (ValueError, LookupError, TypeError, RecursionError):
         raise InputError("its bundle.json is damaged", _ASK_AGAIN, place) from None
     for step in manifest.cell.steps:
         if _UNSAFE_NAME.search(step.log) or not step.log.startswith("cells/"):

@@ -5,20 +5,19 @@ cells/ID/result.json one cell, written the moment that it ends
 cells/ID/STEP.log, cells/ID/artifacts/
 """
 
-import json
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
 from filelock import FileLock, Timeout
-from pydantic import ValidationError
 
 from winlab.errors import InputError, Place, did_you_mean
-from winlab.home import home
-from winlab.results.records import FORMAT, CellResult, RunResult
+from winlab.results.documents import read_record, readable
+from winlab.results.listing import RUNS
+from winlab.results.records import CellResult, RunResult
 from winlab.store.atomic import write_atomically
 
 SWEEP_NAMES = ("sweep.json", "confirmation", "bisects")
@@ -75,22 +74,14 @@ class RunFolder:
 
     def read(self) -> RunResult:
         """The run, with any cell that ended after `run.json` was last written."""
-        file = self.path / "run.json"
-        try:
-            document = json.loads(file.read_bytes())
-            if document["format"] > FORMAT:
-                raise InputError("a newer winlab wrote this run", "Upgrade winlab.", Place(str(file)))
-            run = RunResult.model_validate(document)
-            results = (self.path / "cells" / cell / "result.json" for cell in run.pending)
-            late = {
-                r.parent.name: CellResult.model_validate_json(r.read_bytes()) for r in results if r.exists()
-            }
-        except (OSError, ValueError, LookupError, TypeError, ValidationError):
-            raise InputError("this is not a readable run", "Name a run's folder.", Place(str(file))) from None
+        run = read_record(RunResult, self.path / "run.json", "run")
+        late = {}
+        for cell in run.pending:
+            if (file := self.path / "cells" / cell / "result.json").exists():
+                with readable(file, "run"):
+                    late[cell] = CellResult.model_validate_json(file.read_bytes())
         pending = tuple(cell for cell in run.pending if cell not in late)
-        return run.model_copy(
-            update={"cells": (*run.cells, *late.values()), "pending": pending, "folder": str(self.path)}
-        )
+        return run.model_copy(update={"cells": (*run.cells, *late.values()), "pending": pending})
 
 
 def new_run_id() -> str:
@@ -100,60 +91,38 @@ def new_run_id() -> str:
 def create_folder(run_id: str, out: Path | None) -> RunFolder:
     """A folder in WINLAB_HOME, or `out`. A run that `out` already holds moves to `out/earlier/`."""
     if out is None:
-        return RunFolder(home("runs", run_id))
-    out = out.absolute()
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-        if not any(out.iterdir()):
-            (out / ".gitignore").write_text("*\n")  # so that it is never sent along as source
-        _make_room(out)
-    except OSError as error:
-        raise InputError(
-            f"cannot store the run here: {error.strerror}", "Change --out.", Place(str(out))
-        ) from None
-    (home("runs") / f"{run_id}.link").write_text(str(out), encoding="utf-8")
-    return RunFolder(out)
+        return RunFolder(RUNS.new_folder(run_id))
+    with RUNS.taking(out) as folder:
+        RUNS.refuse_strangers(folder, "cells", "resume.json", "bundles", *SWEEP_NAMES)
+        if (folder / RUNS.file).exists():
+            _move_aside(folder)
+    RUNS.add(run_id, folder)
+    return RunFolder(folder)
 
 
-def _make_room(out: Path) -> None:
-    if not (out / "run.json").exists():
-        if taken := [
-            name for name in ("cells", "resume.json", "bundles", *SWEEP_NAMES) if (out / name).exists()
-        ]:
-            raise InputError(
-                f"it already has a `{taken[0]}` that no run made", "Change --out.", Place(str(out))
-            )
-        return
+def _move_aside(out: Path) -> None:
     with RunFolder(out).held():
         earlier = out / "earlier" / RunFolder(out).read().id
         earlier.mkdir(parents=True, exist_ok=True)
         for name in set(OWN_NAMES) - {"earlier", ".run.lock"}:
             if (out / name).exists():
                 (out / name).rename(earlier / name)
-    (home("runs") / f"{earlier.name}.link").write_text(str(earlier), encoding="utf-8")
-
-
-def known_runs() -> dict[str, RunFolder]:
-    """By id, oldest first."""
-    runs = {}
-    for entry in sorted(home("runs").iterdir(), key=lambda entry: entry.name):
-        path = Path(entry.read_text(encoding="utf-8")) if entry.suffix == ".link" else entry
-        if (path / "run.json").exists():
-            runs[entry.stem] = RunFolder(path)
-    return runs
+    RUNS.add(earlier.name, earlier)
 
 
 def find_run(name: str | Path) -> RunFolder:
     """A run's folder, its `run.json`, its id, or `last`."""
-    path = Path(name).absolute()
-    if path.name == "run.json" or (path / "run.json").exists():
-        return RunFolder(path.parent if path.name == "run.json" else path)
-    runs = known_runs()
-    if runs and name == "last":
-        return next(reversed(runs.values()))
-    if str(name) not in runs:
-        fix = (
-            did_you_mean(str(name), ["last", *reversed(runs)], 4) if runs else "Start one with `winlab run`."
-        )
-        raise InputError(f'there is no run "{name}"', fix)
-    return runs[str(name)]
+    if folder := RUNS.find(name):
+        return RunFolder(folder)
+    others = [known for known, _ in RUNS.folders() if known != str(name)]
+    fix = did_you_mean(str(name), ["last", *others], 4) if others else "Start one with `winlab run`."
+    raise InputError(f'there is no run "{name}"', fix)
+
+
+def file_in(run_folder: Path, relative: str) -> Path | None:
+    """A file that a record names, unless it is gone or lies outside the run, which may be a stranger's."""
+    with suppress(OSError, ValueError, RuntimeError):
+        path = (run_folder / relative).resolve()
+        if path.is_relative_to(run_folder.resolve()) and path.is_file():
+            return path
+    return None

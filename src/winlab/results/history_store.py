@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from winlab.errors import InputError, LabError, Place
+from winlab.errors import LabError, Place
 from winlab.home import home
+from winlab.results.documents import refuse_newer
 
 FORMAT = 1
 PATIENCE = 120  # seconds, for another sweep's transaction
@@ -40,8 +41,7 @@ def transaction(writing: bool = False) -> Iterator[sqlite3.Connection]:
         with closing(sqlite3.connect(history_file(), timeout=PATIENCE, isolation_level=None)) as database:
             if _version(database) == 0:
                 _create(database)
-            if _version(database) > FORMAT:
-                raise InputError("a newer winlab wrote this history", "Upgrade winlab.", place)
+            refuse_newer(_version(database), FORMAT, "history", place)
             database.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
             yield database
             database.execute("COMMIT")

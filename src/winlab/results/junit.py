@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Literal
 from xml.parsers import expat
 
+from winlab.results.folder import file_in
 from winlab.results.records import CellResult
 from winlab.spec.text import encoding_of
 
@@ -65,15 +66,6 @@ def read_cases(path: Path) -> Iterator[Case]:
         yield from reader.take()
         raise JunitError(getattr(error, "strerror", None) or str(error)) from None
     yield from reader.take()
-
-
-def file_in(run_folder: Path, relative: str) -> Path | None:
-    """A file that a record names, unless it is gone or lies outside the run, which may be a stranger's."""
-    with suppress(OSError, ValueError, RuntimeError):
-        path = (run_folder / relative).resolve()
-        if path.is_relative_to(run_folder.resolve()) and path.is_file():
-            return path
-    return None
 
 
 def failing_tests(run_folder: Path, cell: CellResult) -> tuple[str, ...]:

@@ -1,8 +1,10 @@
 """`resume.json`: the inputs of a run as they were when it began, whatever has been edited since."""
 
+import json
 from pathlib import Path
 
 from winlab.errors import InputError, Place
+from winlab.results.documents import refuse_newer
 from winlab.results.folder import RunFolder
 from winlab.results.records import Record
 from winlab.run.prepare import Prepared, prepare
@@ -11,11 +13,12 @@ from winlab.spec.matrix import parse_matrix
 from winlab.spec.text import decode
 from winlab.store.atomic import write_atomically
 
+FORMAT = 1
 FILE = "resume.json"
 
 
 class Inputs(Record):
-    format: int = 1
+    format: int = FORMAT
     matrix: str
     text: str
     only: tuple[str, ...]
@@ -32,8 +35,10 @@ def keep_inputs(folder: RunFolder, prepared: Prepared, sources: Sources) -> None
 
 def inputs_of(folder: RunFolder, lab: str) -> tuple[Inputs, Prepared]:
     try:
-        inputs = Inputs.model_validate_json((folder.path / FILE).read_bytes())
-    except (OSError, ValueError):
+        document = json.loads((folder.path / FILE).read_bytes())
+        refuse_newer(document["format"], FORMAT, "run", Place(str(folder.path / FILE)))
+        inputs = Inputs.model_validate(document)
+    except (OSError, ValueError, LookupError, TypeError):
         raise InputError(
             "this run kept no copy of its matrix", "Start a new one.", Place(str(folder.path))
         ) from None

@@ -4,7 +4,7 @@ import textwrap
 from pathlib import PurePath
 
 from winlab.diagnose.binaries.findings import Inspection, Problem
-from winlab.diagnose.summary import printable
+from winlab.diagnose.summary import escaped
 
 
 def summary(inspection: Inspection) -> str:
@@ -26,5 +26,5 @@ def _lines(problem: Problem) -> list[str]:
 
 def _wrapped(line: str) -> str:
     return textwrap.fill(
-        printable(line), 100, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
+        escaped(line), 100, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
     )

@@ -17,7 +17,7 @@ from winlab.report import bisect_words, groups, headline, sweep_words, words
 from winlab.report.grid import grid_of, spans
 from winlab.report.html import strip
 from winlab.report.html.entries import Entry, Files
-from winlab.report.subject import Subject, kind_of, probed_cells
+from winlab.report.subject import Subject, kind_of, probed_cells, probes_in_order
 from winlab.results.bisects import BisectResult
 from winlab.results.differences import abbreviated
 from winlab.results.history import Night, strips
@@ -117,13 +117,19 @@ def _environment() -> Environment:
         finalize=lambda value: words.legible(value) if type(value) is str else value,
     )
     environment.globals.update(
-        groups=groups, headline=headline, strip=strip, spans=spans, CHANGES=sweep_words.HEADINGS
+        groups=groups,
+        headline=headline,
+        strip=strip,
+        spans=spans,
+        probes_in_order=probes_in_order,
+        changes_of=sweep_words.changes_of,
+        CHANGES=sweep_words.HEADINGS,
     )
     environment.filters.update(
         abbreviated=abbreviated,
         answer_headline=bisect_words.headline,
         confidence=bisect_words.confidence_of,
-        when=sweep_words.when,
+        when=words.when,
         counted=words.counted,
         duration=words.duration,
         exit_code=words.exit_code_text,
