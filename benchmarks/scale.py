@@ -1,4 +1,4 @@
-"""Time and the controller's memory for `winlab run`, at a usual size and at ten times that."""
+"""Time and the controller's memory for runs and their history, at a usual size and at ten times that."""
 
 import os
 import subprocess
@@ -6,9 +6,14 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from unittest.mock import patch
 
 from benchmarks.figures import Figure
+from benchmarks.sweeping import fill
 
+WINLAB = "import winlab.__main__"
+RECORD = "import sys; from benchmarks.sweeping import *; keep_books(night(int(sys.argv[1])))"
+ALL = ("--last", 400)  # all that history keeps
 PRINT = """
 matrix: {python: [3.11]}
 steps:
@@ -31,8 +36,16 @@ artifacts: [made]
 """
 
 
+def measured(code, *arguments, cwd=None):
+    """Seconds, and the peak resident megabytes, of a new Python process."""
+    report = "import atexit; atexit.register(lambda: print(open('/proc/self/status').read()))"
+    command = [sys.executable, "-c", f"{report}; {code}", *map(str, arguments)]
+    started = time.perf_counter()
+    status = subprocess.run(command, cwd=cwd, check=True, capture_output=True, text=True).stdout
+    return time.perf_counter() - started, int(status.rpartition("VmHWM:")[2].split()[0]) / 1024
+
+
 def run(matrix, source_files=0):
-    """Seconds, and the peak resident megabytes of the controller."""
     with tempfile.TemporaryDirectory() as scratch:
         project = Path(scratch, "project")
         for number in range(source_files):
@@ -40,18 +53,14 @@ def run(matrix, source_files=0):
             (project / f"{number // 100}/{number}.c").write_bytes(os.urandom(2_000))
         project.mkdir(exist_ok=True)
         (project / "matrix.yml").write_text(matrix)
-        report = "import atexit; atexit.register(lambda: print(open('/proc/self/status').read()))"
-        command = [
-            sys.executable,
-            "-c",
-            f"{report}; import winlab.__main__",
-            "run",
-            "--out",
-            f"{scratch}/out",
-        ]
-        started = time.perf_counter()
-        status = subprocess.run(command, cwd=project, check=True, capture_output=True, text=True).stdout
-        return time.perf_counter() - started, int(status.partition("VmHWM:")[2].split()[0]) / 1024
+        return measured(WINLAB, "run", "--out", f"{scratch}/out", cwd=project)
+
+
+def after(nights, code, *arguments):
+    """With that many nights of 1,000 cells in the history."""
+    with tempfile.TemporaryDirectory() as home, patch.dict(os.environ, WINLAB_HOME=home):
+        fill(nights)
+        return measured(code, *arguments)
 
 
 def measure():
@@ -60,6 +69,15 @@ def measure():
         ("cells", 10, lambda size: run(f"matrix: {{n: {list(range(size))}}}\nsteps: [{{run: echo}}]"), 2),
         ("source files", 2_000, lambda size: run("steps: [{run: echo}]", size), 2),
         ("artifacts", 500, lambda size: run(ARTIFACTS.replace("SIZE", str(size))), 2),
+        ("nights, recording one more", 40, lambda size: after(size, RECORD, size), 1.1),
+        (
+            "nights, the history of one cell",
+            40,
+            lambda size: after(size, WINLAB, "history", "cell-7", *ALL),
+            1.1,
+        ),
+        ("nights, the history of all", 40, lambda size: after(size, WINLAB, "history", *ALL), 3),
+        ("nights, that as JSON", 40, lambda size: after(size, WINLAB, "history", "--json", *ALL), 3),
     ]
     run(PRINT.replace("SIZE", "1"))  # so that nothing is installed while the clock runs
     for name, size, case, flat in cases:

@@ -3,7 +3,9 @@
 import json
 import sys
 from collections.abc import Callable, Mapping
-from typing import NoReturn
+from dataclasses import fields
+from itertools import islice
+from typing import Any, NoReturn
 
 import typer
 
@@ -15,7 +17,15 @@ INTERRUPTED = 130
 
 def print_json(document: Mapping[str, object]) -> None:
     """A document that is also stored brings its own `format`."""
-    print(json.dumps({"format": FORMAT, **document}, indent=2))
+    pieces = json.JSONEncoder(indent=2, default=_fields).iterencode({"format": FORMAT, **document})
+    while text := "".join(islice(pieces, 10_000)):
+        sys.stdout.write(text)
+    print()
+
+
+def _fields(record: Any) -> dict[str, object]:
+    """A dataclass becomes a mapping only as it is printed, so a long history is not held twice."""
+    return {field.name: getattr(record, field.name) for field in fields(record)}
 
 
 def say(line: str) -> None:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 
 from winlab.errors import InputError, did_you_mean
 from winlab.results.history_store import history_file, transaction
@@ -21,7 +22,7 @@ class Series:
     lab: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Night:
     """One cell in one sweep."""
 
@@ -69,6 +70,7 @@ def nights(
     ]
     values = {"series": series, "last": last or -1, "cell": cell, "fingerprint": fingerprint}
     with transaction() as database:
+        database.text_factory = cache(bytes.decode)  # a year of a large matrix repeats each name 365 times
         rows = database.execute(_NIGHTS.format(" AND ".join(conditions)), values | {"before": f"{until}~"})
         return [Night(*row) for row in rows]
 

@@ -36,7 +36,6 @@ def command(
     name = read_matrix(Path(matrix)).name if matrix and Path(matrix).is_file() else matrix
     found = look_up(word, name, last)
     if as_json:
-        listed = [asdict(series) | {"nights": list(map(asdict, nights))} for series, nights in found.items()]
-        print_json({"series": listed})
+        print_json({"series": [asdict(series) | {"nights": nights} for series, nights in found.items()]})
     else:
         print_history(found, in_full=word is not None)
