@@ -60,6 +60,7 @@ def test_the_answer_has_both_sides_and_a_second_bisect_runs_nothing(tmp_path):
     assert "5 probes (5 reused)" in again.stdout
     reused = read_bisect(tmp_path / "out")
     assert BISECTS.find(reused.id) == tmp_path / "out"
+    assert [probe.position for probe in reused.probes] == [0, 8, 4, 2, 3]
     for cell, status in ((reused.good_cell, "passed"), (reused.bad_cell, "failed")):
         manifest = json.loads(zipfile.ZipFile(tmp_path / "out" / cell.bundle).read("bundle.json"))
         assert (manifest["cell"]["status"], manifest["cell"]["axes"]) == (status, cell.axes)

@@ -92,9 +92,9 @@ class AxisSearch:
         self._probes |= {probe.value: probe for probe in self._prober.probe(list(map(self._point, values)))}
 
     def _point(self, value: str) -> Point:
-        return Point(
-            {**self._others, self._axis: value}, value, self._axis, self._candidates.titles.get(value)
-        )
+        position = self._values.index(value) + 1 if value in self._candidates.parents else 0
+        title = self._candidates.titles.get(value)
+        return Point({**self._others, self._axis: value}, value, self._axis, title, position)
 
     def _verdicts(self) -> Verdicts:
         probes = self._probes

@@ -58,7 +58,7 @@ def bisect(
 
 
 class Hunt:
-    """One bisect. `failure` is the one to look for, if this is part of a sweep that has found it."""
+    """One bisect. `failure` is the one to look for, if that is already known."""
 
     def __init__(
         self,
@@ -71,7 +71,7 @@ class Hunt:
         self._variants, self._ends, self._question, self._options = variants, ends, question, options
         self._began, self._spent_before = time.monotonic(), self._spent()
         prepared, bisect_id = variants.prepared, new_run_id()
-        self._folder = create_bisect_folder(bisect_id, options.out, listed=failure is None)
+        self._folder = create_bisect_folder(bisect_id, options.out, options.listed)
         trials = Trials(variants, self._folder, options, question.fresh)
         self._prober = Prober(trials, Judge(failure, question.same), question.repeat, self._record)
         axis = ends.axes[0] if len(ends.axes) == 1 else None

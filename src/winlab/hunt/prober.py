@@ -63,6 +63,7 @@ class Prober:
             reason=self.judge.reason_to_skip(ordered[-1]),
             title=point.title,
             round=self._round,
+            position=point.position,
             reused=all(reused for _, reused in runs),
             runs=tuple(ordered),
         )

@@ -34,7 +34,8 @@ def hunt_regressions(
             continue
         name = f"{BISECTS}/{chosen[0].id}"
         try:
-            found = _hunt(*chosen, variants, replace(options, out=Path(sweep.folder, name), jobs=None))
+            inner = replace(options, out=Path(sweep.folder, name), jobs=None, listed=False)
+            found = _hunt(*chosen, variants, inner)
         except WinlabError as error:  # the news stands without it
             options.progress.note(f"{chosen[0].id} could not be bisected: {error}")
             continue

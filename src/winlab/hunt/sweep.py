@@ -7,7 +7,6 @@ from pathlib import Path
 from winlab.errors import InputError, LabError
 from winlab.hunt import notification
 from winlab.hunt.bookkeeping import Books
-from winlab.hunt.inner_runs import start_inner_run
 from winlab.hunt.regressions import hunt_regressions
 from winlab.hunt.variants import Variants
 from winlab.images.portable.resolver import Resolver
@@ -103,8 +102,8 @@ def _confirm(prepared: Prepared, run: RunResult, ids: set[str], options: Options
     options.progress.note(f"Running again what seems newly broken: {len(ids)} of {len(run.cells)} cells")
     cells = [cell for cell in prepared.cells if cell.id in ids]
     try:
-        return start_inner_run(
-            replace(prepared, cells=cells), replace(options, out=Path(run.folder, CONFIRMATION))
+        return start_run(
+            replace(prepared, cells=cells), replace(options, out=Path(run.folder, CONFIRMATION), listed=False)
         )
     except LabError as error:
         options.progress.note(str(error))

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from winlab.errors import WinlabError
 from winlab.hunt import probe_store
-from winlab.hunt.inner_runs import start_inner_run
 from winlab.hunt.variants import Settings, Variants
 from winlab.images.portable.resolver import Resolver
 from winlab.machine.masking import Mask
@@ -19,7 +18,7 @@ from winlab.results.folder import RunFolder
 from winlab.results.records import CellResult
 from winlab.run.bundling import with_bundle
 from winlab.run.progress import Progress
-from winlab.run.runs import Options
+from winlab.run.runs import Options, start_run
 from winlab.spec.secrets import revealed
 from winlab.store.files import move
 from winlab.store.trees import digest
@@ -33,6 +32,7 @@ class Point:
     value: str
     axis: str | None = None
     title: str | None = None
+    position: int | None = None
 
 
 class Trials:
@@ -111,9 +111,11 @@ class Trials:
                 probe_store.keep(keys[result.id], result, self._folder)
 
         shutil.rmtree(scratch, ignore_errors=True)
-        options = replace(self._options, out=scratch, progress=_Relay(self._options.progress, gather))
+        options = replace(
+            self._options, out=scratch, listed=False, progress=_Relay(self._options.progress, gather)
+        )
         try:
-            run = start_inner_run(replace(self._variants.prepared, cells=list(due.values())), options)
+            run = start_run(replace(self._variants.prepared, cells=list(due.values())), options)
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
         for result in run.cells:

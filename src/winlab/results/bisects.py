@@ -82,7 +82,7 @@ def read_bisect(folder: Path) -> BisectResult:
 
 
 def create_bisect_folder(bisect_id: str, out: Path | None, listed: bool) -> Path:
-    """A folder in WINLAB_HOME, or `out`, which may hold an earlier bisect. A sweep's is not `listed`."""
+    """A folder in WINLAB_HOME, or `out`, which may hold an earlier bisect."""
     if out is None:
         return BISECTS.new_folder(bisect_id)
     with BISECTS.taking(out) as folder:

@@ -88,7 +88,7 @@ def new_run_id() -> str:
     return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
 
 
-def create_folder(run_id: str, out: Path | None) -> RunFolder:
+def create_folder(run_id: str, out: Path | None, listed: bool = True) -> RunFolder:
     """A folder in WINLAB_HOME, or `out`. A run that `out` already holds moves to `out/earlier/`."""
     if out is None:
         return RunFolder(RUNS.new_folder(run_id))
@@ -96,7 +96,8 @@ def create_folder(run_id: str, out: Path | None) -> RunFolder:
         RUNS.refuse_strangers(folder, "cells", "resume.json", "bundles", *SWEEP_NAMES)
         if (folder / RUNS.file).exists():
             _move_aside(folder)
-    RUNS.add(run_id, folder)
+    if listed:
+        RUNS.add(run_id, folder)
     return RunFolder(folder)
 
 

@@ -24,9 +24,6 @@ class Listing:
     def add(self, name: str, folder: Path) -> None:
         self._link(name).write_text(str(folder), encoding="utf-8")
 
-    def remove(self, name: str) -> None:
-        self._link(name).unlink(missing_ok=True)
-
     def folders(self) -> Iterator[tuple[str, Path]]:
         """Each id with its folder, the newest first."""
         for entry in sorted(home(f"{self.kind}s").iterdir(), key=lambda entry: entry.name, reverse=True):

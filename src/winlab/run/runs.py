@@ -32,6 +32,7 @@ class Options:
     # Runs that share these see the same packages and the same source.
     resolver: Resolver | None = None
     sources: Sources | None = None
+    listed: bool = True  # False for a part of a sweep or a bisect, which `last` must never mean
     keep_lab: bool = False  # leave the lab's machines warm; the caller closes it
 
 
@@ -51,7 +52,7 @@ def start_run(prepared: Prepared, options: Options) -> RunResult:
     )
     _check_inputs(prepared.cells, sources)
     run_id = new_run_id()
-    folder = create_folder(run_id, out)
+    folder = create_folder(run_id, out, options.listed)
     keep_inputs(folder, prepared, sources)
     run = RunResult(
         name=matrix.name,
