@@ -1,49 +1,82 @@
-"""The manual's commands work, and its links lead somewhere."""
+"""The manual's flags exist, its files load, and its links lead somewhere. tests/manual/ runs its commands."""
 
-import os
 import re
 import shlex
-import shutil
-import subprocess
-import sys
-from pathlib import Path
+import textwrap
 
 import pytest
 import typer
 
+import winlab
+from tests.manual.pages import PAGES, blocks, commands_of, not_run, yaml_of
+from tests.running import winlab as run_program
+from winlab.api.schemas import lab_models
 from winlab.cli.main import build_app
-
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+from winlab.run.baking import read_order
+from winlab.spec.document import read_document
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh")], ids=lambda page: page.name)
-def test_the_sh_blocks_run_on_the_demo(page, tmp_path):
-    for folder in ("examples", "labs"):
-        shutil.copytree(ROOT / folder, tmp_path / folder)
-    # The whole demo runs in another test; one compiler and one Python keep this one short.
-    demo = (ROOT / "matrix.yml").read_text().replace("llvm-19, llvm-22", "llvm-19")
-    (tmp_path / "matrix.yml").write_text(demo.replace("3.9, 3.11, 3.13", "3.11"))
-    env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    script = "\n".join(blocks(page, "sh"))
-    done = subprocess.run(["bash", "-exc", script], cwd=tmp_path, env=env, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
+def examples(language):
+    return [
+        pytest.param(text, id=f"{page.name}-{number}")
+        for page in PAGES
+        for number, (kind, text) in enumerate(blocks(page))
+        if kind == language
+    ]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_each_command_and_flag_exists(page):
     program = typer.main.get_command(build_app())
-    text = "\n".join(blocks(page, "console")).replace("\\\n", " ")
-    for line in re.findall(r"^\$ (?:\S+=\S+ )*winlab (.*?)(?:\s[#|>].*)?$", text, re.MULTILINE):
-        words, command = shlex.split(line), program
+    for line in (each.bare for each in commands_of(page) if each.bare.startswith("winlab ")):
+        words, command = shlex.split(re.split(r"\s[|>]", line)[0])[1:], program
         while hasattr(command, "commands") and not words[0].startswith("-"):
             command = command.commands[words.pop(0)]
         known = {name for each in command.params for name in (*each.opts, *each.secondary_opts)}
         assert {word.partition("=")[0] for word in words if word.startswith("--")} <= known, line
+
+
+def test_no_example_escapes_these_tests():
+    assert {kind for page in PAGES for kind, _ in blocks(page)} <= {
+        "console",
+        "sh",
+        "python",
+        "toml",
+        "yaml",
+        "text",
+    }
+    lines = [command.bare for page in PAGES for command in commands_of(page)]
+    assert [start for start in not_run() if not any(line.startswith(start) for line in lines)] == []
+
+
+@pytest.mark.parametrize("text", [each for each in examples("yaml") if not each.values[0].startswith("- ")])
+def test_each_yaml_file_loads(text, tmp_path, monkeypatch):
+    """A list is the steps of a GitHub workflow, and is run with the commands."""
+    keys, file = yaml_of(text), tmp_path / "example.yml"
+    file.write_text(text)
+    for name in re.findall(r"\$\{env:(\w+)", text):
+        monkeypatch.setenv(name, "a value")
+    if "rules" in keys:
+        assert winlab.diagnose(b"no licence from build1", rules=[file]).cause == keys["rules"][0]["cause"]
+    elif "kind" in keys or "labs" in keys:  # not opened, since its hosts are not ours
+        assert read_document(file).validate(lab_models()[keys.get("kind", "list")])
+    elif "toolsets" in keys:
+        assert read_order(str(file)).recipes
+    else:
+        if "run" in keys:
+            file.write_text(f"steps:\n  -\n{textwrap.indent(text, '    ')}")
+        elif "steps" not in keys:
+            file.write_text(f"{text}steps: [{{run: echo}}]")
+        for name in re.findall(r"-r ([\w.-]+)", text):
+            (tmp_path / name).touch()
+        assert winlab.plan(file).cells
+
+
+@pytest.mark.parametrize("text", examples("toml"))
+def test_each_catalog_file_loads(text, tmp_path):
+    (tmp_path / "mine.toml").write_text(text)
+    done = run_program("catalog", "--sources", env={"WINLAB_CATALOG": str(tmp_path / "mine.toml")})
+    assert (done.returncode, "mine.toml" in done.stdout) == (0, True), done.stderr
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

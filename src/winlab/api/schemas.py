@@ -2,7 +2,7 @@
 
 import pkgutil
 from importlib import import_module
-from typing import Any
+from typing import Any, get_args
 
 from winlab import spec
 from winlab.catalog.load import load_catalog
@@ -34,12 +34,16 @@ def _matrix() -> dict[str, Any]:
     return schema
 
 
-def _lab() -> dict[str, Any]:
-    """A lab file's model is one in `winlab.spec` that has a `kind`, so a new kind needs no entry here."""
+def lab_models() -> dict[str, type[Model]]:
+    """By kind. A lab file's model is one in `winlab.spec` with a `kind`, so a new one needs no entry here."""
     modules = [import_module(each.name) for each in pkgutil.iter_modules(spec.__path__, f"{spec.__name__}.")]
     classes = [each for module in modules for each in vars(module).values() if isinstance(each, type)]
     models = [each for each in classes if issubclass(each, Model) and "kind" in each.model_fields]
-    return file_schema("winlab lab", *dict.fromkeys(models))
+    return {get_args(model.model_fields["kind"].annotation)[0]: model for model in models}
+
+
+def _lab() -> dict[str, Any]:
+    return file_schema("winlab lab", *lab_models().values())
 
 
 def _recipe() -> dict[str, Any]:
