@@ -31,6 +31,9 @@ def for_cell(work: str) -> Environment:
     for folder in private.values():
         os.makedirs(folder, exist_ok=True)
     env = of_machine()
+    if own := env.get("LOCALAPPDATA"):  # without this cache, PowerShell first reads all of its modules
+        cache = os.path.join(own, "Microsoft", "Windows", "PowerShell", "ModuleAnalysisCache")
+        env.setdefault("PSMODULEANALYSISCACHEPATH", cache)
     env.assign(private)
     env["HOMEDRIVE"], env["HOMEPATH"] = os.path.splitdrive(profile)
     # Servers that MSVC and MSBuild keep running would otherwise be shared between cells, and die with one.

@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Callable
 
+from . import powershell
 from .operations import RefusedError, UnavailableError
 from .processes import which
 from .win32 import wine_version
@@ -20,17 +21,8 @@ def _cmd(script: str, path: str, cwd: str, env: Env) -> str:
 def _powershell(script: str, path: str, cwd: str, env: Env) -> str:
     if wine_version():
         raise UnavailableError("Wine's powershell.exe runs nothing, and reports success")
-    lines = (
-        "$ErrorActionPreference = 'Stop'",
-        "$ProgressPreference = 'SilentlyContinue'",
-        script,
-        "if (Test-Path variable:LASTEXITCODE) { exit $LASTEXITCODE }",
-    )
-    # Without the mark, Windows PowerShell reads a script in the ANSI code page.
-    with open(f"{path}.ps1", "w", encoding="utf-8-sig") as file:
-        file.write("\n".join(lines))
     program = os.path.join(env["SYSTEMROOT"], "System32", "WindowsPowerShell", "v1.0", "powershell.exe")
-    return f'"{program}" -NoLogo -NoProfile -NonInteractive -ExecutionPolicy Bypass -File "{path}.ps1"'
+    return f'"{program}" {powershell.arguments(script, path)}'
 
 
 def _python(script: str, path: str, cwd: str, env: Env, interpreter: str | None = None) -> str:
