@@ -12,20 +12,20 @@ import tomllib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
+from urllib.parse import urljoin
 
 import requests
 
 from winlab.catalog.catalog import Catalog
 from winlab.catalog.load import DATA, load_catalog
 from winlab.catalog.versions import minor, newest, numbers
+from winlab.images.install.microsoft import COMPONENT
 
 PYTHON_ORG = "https://www.python.org/ftp/python/"
 MINICONDA = "https://repo.anaconda.com/miniconda/"
 ANACONDA = "https://repo.anaconda.com/archive/"
 CUDA_LINKS = "https://raw.githubusercontent.com/Jimver/cuda-toolkit/master/src/links/windows-links.ts"
 CUDNN = "https://developer.download.nvidia.com/compute/cudnn/redist/"
-CHANNEL = "https://aka.ms/vs/{major}/release/channel"
-COMPONENT = "Microsoft.VisualStudio.Component."
 
 Rows = Iterator[tuple[str, dict[str, Any]]]  # a row's name, and the fields that it should have
 
@@ -86,7 +86,7 @@ def cudnn(catalog: Catalog) -> Rows:
 def msvc(catalog: Catalog) -> Rows:
     """Holds each component id to the manifest that Visual Studio's installer itself reads."""
     for studio in catalog.visual_studio.values():
-        items = _get(catalog, CHANNEL.format(major=studio.major)).json()["channelItems"]
+        items = _get(catalog, urljoin(studio.url, "channel")).json()["channelItems"]
         url = next(item["payloads"][0]["url"] for item in items if item["type"] == "Manifest")
         offered = {package["id"].removeprefix(COMPONENT) for package in _get(catalog, url).json()["packages"]}
         for toolset in (t for t in catalog.msvc.values() if t.visual_studio == studio.name):

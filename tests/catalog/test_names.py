@@ -7,8 +7,8 @@ from winlab.errors import InputError
 catalog = load_catalog()
 
 
-def test_every_toolset_from_14_11_to_14_44_is_known():
-    wanted = [f"14.{minor}" for minor in (*range(11, 17), *range(20, 45))]
+def test_every_toolset_from_14_11_to_14_52_is_known():
+    wanted = [f"14.{minor}" for minor in (*range(11, 17), *range(20, 45), *range(50, 53))]
     assert list(catalog.msvc) == wanted
     assert [msvc.msc_ver for msvc in catalog.msvc.values()] == [1900 + int(name[3:]) for name in wanted]
 
@@ -67,6 +67,6 @@ def test_nonsense_is_bad_input(kind, name):
 
 def test_a_series_is_one_family_in_order_of_version():
     assert catalog.series("python", "3.8")[:5] == ["3.7", "3.8", "3.9", "3.10", "3.11"]
-    assert catalog.series("toolset", "vs2019") == ["vs2017", "vs2019", "vs2022"]
+    assert catalog.series("toolset", "vs2019") == ["vs2017", "vs2019", "vs2022", "vs2026"]
     assert catalog.series("cuda", "12.4")[:4] == ["9.0", "9.1", "9.2", "10.0"]
     assert "12.4.0" in catalog.series("cuda", "12.4.1")

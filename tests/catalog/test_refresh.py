@@ -83,8 +83,11 @@ def test_component_ids_are_held_to_the_installers_manifest(refreshed, capsys):
         {"channelItems": [{"type": "Manifest", "payloads": [{"url": "https://m.example/m"}]}]}
     )
     files = {f"https://aka.ms/vs/{major}/release/channel": channel for major in (15, 16, 17)}
+    files["https://aka.ms/vs/18/stable/channel"] = channel
     files["https://m.example/m"] = json.dumps(
         {"packages": [{"id": "Microsoft.VisualStudio.Component.VC.14.41.17.11.x86.x64"}]}
     )
-    assert refreshed("msvc", files).msvc["14.41"].unconfirmed == ()
-    assert "2022 no longer offers VC.14.42.17.12.x86.x64" in capsys.readouterr().out
+    assert refreshed("msvc", files).msvc == load_catalog().msvc
+    said = capsys.readouterr().out
+    assert "2022 no longer offers VC.14.42.17.12.x86.x64" in said
+    assert "VC.14.41" not in said

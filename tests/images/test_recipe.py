@@ -5,6 +5,7 @@ import pytest
 from winlab.catalog.load import load_catalog
 from winlab.errors import InputError
 from winlab.images.blueprint import layers_of
+from winlab.images.installed import Inventory, Msvc, choose
 from winlab.images.recipe import Recipe, lacks, needs_installers, recipes_for
 from winlab.images.recipe_file import find_recipe, read_recipe
 from winlab.plan.cell import Needs
@@ -61,6 +62,7 @@ def test_a_gpu_image_is_its_cpu_twin_up_to_the_driver():
         ("toolsets: vs2019\ncomponents: [a --force]", "2: components[0]", "not a component id"),
         ("components: VC.ATL", "1: components", "needs a Visual Studio toolset"),
         ("python: anaconda-3.8-debug", "1: python", "python.org-3.8-debug"),
+        ("python: python.org-3.8-debug", "1: python", "needs the debug C runtime"),
         ("python: [python.org-3.8.5, python.org-3.8]", "1: python", "3.8.5 and 3.8.10 replace each other"),
         ("toolsets: vs2022\ncuda: 11.8", "2: cuda", "msvc-14.39 with CUDA 11.8"),
         ("cuda: [none, 99]", "1: cuda[1]", 'unknown cuda "99"'),
@@ -138,6 +140,21 @@ def test_an_image_serves_only_cells_whose_installed_parts_it_has(cell, covered):
         recipe("{toolsets: vs2019, cuda: 11.3, python: [python.org-3.8-debug, python.org-3.9]}").covers(cell)
         is covered
     )
+
+
+def test_a_debug_python_gets_a_visual_studio_for_its_c_runtime_unless_it_has_one():
+    debug = needs("llvm-19", "python.org-3.12-debug")
+    for cells, msvc in (([debug], "vs2022"), ([debug, needs("vs2019")], "vs2019")):
+        (derived,) = recipes_for(cells)
+        assert [toolset.name for toolset in derived.msvc] == [msvc]
+
+
+@pytest.mark.parametrize(
+    ("toolset", "sdk"), [("vs2017", "10.0.17763.0"), ("vs2019", "10.0.26100.0")], ids=["own", "newest"]
+)
+def test_a_toolset_gets_its_visual_studios_own_sdk_where_that_is_installed(toolset, sdk):
+    compilers = tuple(Msvc(version, "x64", "vcvarsall.bat", "16") for version in ("14.16.1", "14.29.1"))
+    assert choose(needs(toolset), Inventory(compilers, ("10.0.17763.0", "10.0.26100.0"))).sdk == sdk
 
 
 def test_what_is_portable_needs_no_image():

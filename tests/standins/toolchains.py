@@ -136,6 +136,13 @@ def install_gpus(windows, driver, *gpus):
     return [row["uuid"] for row in rows]
 
 
+def lay_out_python(windows, folder, version, arch):
+    """The two files that say what a Python is. It does not run."""
+    launcher = files("installer._scripts").joinpath("t64.exe" if arch == "x64" else "t32.exe")
+    windows.write(rf"{folder}\python.exe", launcher.read_bytes())
+    windows.write(rf"{folder}\include\patchlevel.h", f'#define PY_VERSION              "{version}"\n')
+
+
 def install_python(windows, folder, conda_packages=None):
     """Python 3.11 as python.org lays it out, or with `conda_packages`, as the base of a conda installer."""
     (layer,) = Resolver().layers(Needs(python=load_catalog().python("3.11")))

@@ -50,9 +50,11 @@ class Llvm(Entry):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Sdk(Entry):
-    component: str
-    visual_studios: tuple[str, ...]  # whose installers offer it
+class Sdk(Installer):
+    """Its own installer is used where no Visual Studio of the recipe offers it."""
+
+    component: str = ""
+    visual_studios: tuple[str, ...] = ()  # whose installers offer it
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -90,7 +90,7 @@ def _pythons(catalog: Catalog) -> Iterator[_Line]:
 
 def _rest(catalog: Catalog) -> Iterator[_Line]:
     for sdk in catalog.windows_sdk.values():
-        yield "sdk", sdk.name, sdk.component, "windows_sdk", sdk
+        yield "sdk", sdk.name, sdk.component or "from its own installer", "windows_sdk", sdk
     for windows in catalog.windows.values():
         yield "os", windows.name, f"Windows Server, build {windows.build}", "windows", windows
     for tool in catalog.tools.values():

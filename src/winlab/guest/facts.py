@@ -1,15 +1,13 @@
 """What kind of machine this is."""
 
 import ctypes
-import importlib
 import os
 from typing import Any
 
+from . import registry
 from .disk import ROOT
 from .operations import operation
 from .win32 import checked, kernel32, wine_version
-
-_winreg: Any = importlib.import_module("winreg")
 
 
 @operation
@@ -17,22 +15,14 @@ def facts() -> dict[str, Any]:
     windows = r"SOFTWARE\Microsoft\Windows NT\CurrentVersion"
     return {
         "root": ROOT,
-        "os": _registry(windows, "ProductName"),
-        "build": _registry(windows, "CurrentBuildNumber"),
+        "os": registry.value(windows, "ProductName"),
+        "build": registry.value(windows, "CurrentBuildNumber"),
         "wine": wine_version(),
-        "cpu": _registry(r"HARDWARE\DESCRIPTION\System\CentralProcessor\0", "ProcessorNameString"),
+        "cpu": registry.value(r"HARDWARE\DESCRIPTION\System\CentralProcessor\0", "ProcessorNameString"),
         "cores": os.cpu_count(),
         "memory": _memory(),
         "code_page": kernel32.GetACP(),
     }
-
-
-def _registry(key: str, name: str) -> str:
-    try:
-        with _winreg.OpenKey(_winreg.HKEY_LOCAL_MACHINE, key) as opened:
-            return str(_winreg.QueryValueEx(opened, name)[0]).strip()
-    except OSError:
-        return ""
 
 
 def _memory() -> int:

@@ -2,10 +2,12 @@
 
 import binascii
 import os
+import re
 import shutil
 from typing import TYPE_CHECKING
 
 from .disk import ROOT, area, write_json
+from .install.actions import CONDA_PATH
 from .operations import RefusedError, operation
 from .pool import Snapshot, snapshot
 from .processes import capture
@@ -13,9 +15,8 @@ from .processes import capture
 if TYPE_CHECKING:
     from .work import Work
 
-# What `conda activate` puts on PATH. conda's own DLLs load from there.
-_CONDA_PATH = ("", r"\Library\mingw-w64\bin", r"\Library\usr\bin", r"\Library\bin", r"\Scripts")
 _NOT_PYTHON = ("pkgs", "envs")
+_GRAMMAR = re.compile(r"Lib/lib2to3/[^/]+\.pickle")
 
 
 def spoilage_note(folder: str) -> str:
@@ -28,7 +29,7 @@ def enter(work: "Work", folder: str, conda: bool, debug: bool) -> None:
     """The layer `python` holds the cell's packages already, and becomes the environment."""
     venv = os.path.join(work.folder, "python")
     if conda:
-        work.env.prepend("PATH", [folder + below for below in _CONDA_PATH])
+        work.env.prepend("PATH", [folder + below for below in CONDA_PATH])
         work.env["CONDA_PREFIX"] = folder
     work.env.pop("PYTHONHOME", None)
     work.env.pop("PYTHONPATH", None)
@@ -53,7 +54,8 @@ def _state(folder: str) -> Snapshot:
             state[entry.name] = (entry.stat().st_size, entry.stat().st_mtime_ns)
         elif entry.name not in (*_NOT_PYTHON, "__pycache__"):
             state |= {f"{entry.name}/{name}": stamp for name, stamp in snapshot(entry.path).items()}
-    return state
+    # lib2to3 writes its grammars beside itself when it is first imported, as by setuptools before 58.
+    return {name: stamp for name, stamp in state.items() if not _GRAMMAR.fullmatch(name)}
 
 
 def _guard(folder: str, pristine: Snapshot) -> None:

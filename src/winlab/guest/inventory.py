@@ -7,18 +7,17 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from .disk import area, free_bytes, read_json
+from . import registry, visual_studio
+from .disk import free_bytes, read_json
 from .environment import of_machine
 from .install.actions import STAMP
-from .install.visual_studio import VSWHERE
 from .inventory_gpus import gpus
-from .inventory_pythons import pythons, registry_value
-from .operations import RefusedError, operation
-from .processes import capture
+from .inventory_pythons import pythons
+from .operations import operation
 
 Item = dict[str, Any]
 
-_KITS = r"SOFTWARE\Microsoft\Windows Kits\Installed Roots"
+_KITS = r"SOFTWARE\WOW6432Node\Microsoft\Windows Kits\Installed Roots"
 
 
 @operation
@@ -30,7 +29,7 @@ def take(
 ) -> Item:
     """The arguments are further folders, which no installer has registered."""
     env = of_machine()
-    own_kits = registry_value(_KITS, "KitsRoot10") or os.path.expandvars(
+    own_kits = registry.value(_KITS, "KitsRoot10") or os.path.expandvars(
         r"%ProgramFiles(x86)%\Windows Kits\10"
     )
     return {
@@ -47,14 +46,7 @@ def take(
 
 
 def _toolsets() -> Iterator[Item]:
-    vswhere = os.path.expandvars(VSWHERE)
-    if not os.path.exists(vswhere):
-        return
-    # Without -products, the Build Tools are hidden; without -all, whatever waits for a restart.
-    code, said = capture(f'"{vswhere}" -all -prerelease -products * -format json -utf8', area(), os.environ)
-    if code:
-        raise RefusedError(f"vswhere.exe ended with exit code {code}")
-    for instance in json.loads(said):
+    for instance in visual_studio.instances("-prerelease -products *"):
         studio = instance["installationPath"]
         vcvarsall = rf"{studio}\VC\Auxiliary\Build\vcvarsall.bat"
         if os.path.exists(vcvarsall):

@@ -1,70 +1,61 @@
 """The Pythons that came with an installer: by the registry (PEP 514), and in their usual folders."""
 
 import glob
-import importlib
 import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
+from . import registry
+from .install.actions import PYTHONS
 from .installed_python import spoilage_note
 
-_winreg: Any = importlib.import_module("winreg")
-
+_ROOTS = (
+    (registry.MACHINE, r"SOFTWARE\Python"),
+    (registry.MACHINE, r"SOFTWARE\WOW6432Node\Python"),
+    (registry.USER, r"SOFTWARE\Python"),
+)
 _USUAL = (
-    r"{SYSTEMDRIVE}\Pythons\*",
-    r"{SYSTEMDRIVE}\Python3*",
-    r"{PROGRAMFILES}\Python3*",
+    (PYTHONS, "*"),
+    ("%SystemDrive%\\", "Python3*"),
+    ("%ProgramFiles%", "Python3*"),
     *(
-        rf"{{{base}}}\{name}*"
-        for base in ("SYSTEMDRIVE", "PROGRAMDATA", "USERPROFILE")
-        for name in ("anaconda", "mini")
+        (base, name)
+        for base in ("%SystemDrive%\\", "%ProgramData%", "%UserProfile%")
+        for name in ("anaconda*", "mini*")
     ),
 )
 _MACHINES = {b"\x64\x86": "x64", b"\x4c\x01": "x86"}
 
 
 def pythons(further: Sequence[str]) -> Iterator[dict[str, Any]]:
-    known = {name: glob.escape(value) for name, value in os.environ.items()}
-    folders = [
-        *further,
-        *_registered(),
-        *(found for pattern in _USUAL for found in glob.glob(pattern.format_map(known))),
+    # Other companies' builds, such as uv's, are laid out like python.org's.
+    registered = [
+        folder
+        for _, key, folder in registrations()
+        if "\\PythonCore\\" in key or os.path.isdir(rf"{folder}\conda-meta")
     ]
-    for folder in {folder.lower(): folder for folder in map(os.path.normpath, folders)}.values():
+    usual = [
+        found
+        for base, pattern in _USUAL
+        for found in glob.glob(os.path.join(glob.escape(os.path.expandvars(base)), pattern))
+    ]
+    folders = map(os.path.normpath, [*further, *registered, *usual])
+    for folder in {folder.lower(): folder for folder in folders}.values():
         with suppress(OSError):
             if python := _describe(folder):
                 yield python
 
 
-def registry_value(key: str, name: str) -> str | None:
-    try:
-        access = _winreg.KEY_READ | _winreg.KEY_WOW64_32KEY
-        with _winreg.OpenKey(_winreg.HKEY_LOCAL_MACHINE, key, 0, access) as opened:
-            return str(_winreg.QueryValueEx(opened, name)[0])
-    except OSError:
-        return None
-
-
-def _registered() -> Iterator[str]:
-    for hive in (_winreg.HKEY_LOCAL_MACHINE, _winreg.HKEY_CURRENT_USER):
-        for view in (_winreg.KEY_WOW64_64KEY, _winreg.KEY_WOW64_32KEY):
-            with (
-                suppress(OSError),
-                _winreg.OpenKey(hive, r"SOFTWARE\Python", 0, _winreg.KEY_READ | view) as top,
-            ):
-                yield from _install_paths(top, depth=2)
-
-
-def _install_paths(key: Any, depth: int) -> Iterator[str]:
-    """Below each company, and each of its tags."""
-    if not depth:
-        yield _winreg.QueryValue(key, "InstallPath")
-        return
-    for index in range(_winreg.QueryInfoKey(key)[0]):
-        with suppress(OSError), _winreg.OpenKey(key, _winreg.EnumKey(key, index)) as child:
-            yield from _install_paths(child, depth - 1)
+def registrations() -> Iterator[tuple[int, str, str]]:
+    """The hive, the key and the folder of each tag of each company."""
+    for hive, root in _ROOTS:
+        for company in registry.children(root, hive):
+            for tag in registry.children(rf"{root}\{company}", hive):
+                key = rf"{root}\{company}\{tag}"
+                if folder := registry.value(rf"{key}\InstallPath", hive=hive):
+                    yield hive, key, folder
 
 
 def _describe(folder: str) -> dict[str, Any] | None:

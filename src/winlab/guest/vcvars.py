@@ -52,7 +52,7 @@ def _run(work: "Work", vcvarsall: str, arguments: str) -> tuple[Environment, str
         file.write(f'@call "%WINLAB_VCVARSALL%" {arguments}\n@"%WINLAB_AGENT%" -m guest.vcvars\n')
     env = {**work.env, **paths, "VSCMD_SKIP_SENDTELEMETRY": "1", "VSLANG": "1033"}
     cmd = os.path.join(env["SYSTEMROOT"], "System32", "cmd.exe")
-    _, said = capture(f'"{cmd}" /d /e:on /c {os.path.basename(script)}', os.path.dirname(script), env)
+    _, said = capture(f'"{cmd}" /d /e:on /c .\\{os.path.basename(script)}', os.path.dirname(script), env)
     dumped = read_json(dump) or {}
     remove(dump)
     kept = {name: value for name, value in dumped.items() if name not in paths and name[:1] != "="}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from winlab.catalog.catalog import Catalog
 from winlab.guest.install.actions import Action, to_json
-from winlab.images.install.microsoft import SETTINGS, visual_studio_actions
+from winlab.images.install.microsoft import SETTINGS, toolset_actions
 from winlab.images.install.nvidia import cuda_actions, driver_actions
 from winlab.images.install.pythons import python_actions
 from winlab.images.recipe import DEFAULT_OS, Recipe
@@ -30,7 +30,7 @@ def layers_of(recipe: Recipe, catalog: Catalog, installers: bool = True) -> list
     """Without `installers`, the layers only bring what is portable, and verify."""
     parts = {
         "system": (SETTINGS, ()),
-        "toolsets": (visual_studio_actions(recipe, catalog), checks.toolset_checks(recipe, catalog)),
+        "toolsets": (toolset_actions(recipe, catalog), checks.toolset_checks(recipe, catalog)),
         "cuda": (cuda_actions(recipe, catalog), checks.cuda_checks(recipe, catalog)),
         "driver": (driver_actions(recipe, catalog), checks.driver_checks(recipe)),
         "python": (

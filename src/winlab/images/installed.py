@@ -112,7 +112,10 @@ def choose(needs: Needs, inventory: Inventory) -> Choice:
         same = [one for one in usable if (one.vendor, one.arch) == (python.vendor, needs.arch)]
         pythons = [one for one in same if is_within(one.version, python.version)]
     msvc = _newest(msvcs)
-    sdk = sdk or ("latest" if msvc and not msvc.vcvarsall else None)  # which vcvarsall.bat would choose
+    if toolset and msvc and not sdk:
+        # vcvarsall.bat would take the newest, which changes with what else is on the machine.
+        own = load_catalog().visual_studio[toolset.visual_studio or ""].sdk
+        sdk = own if newest(inventory.sdks, own) else "latest"
     return Choice(msvc, sdk and newest(inventory.sdks, sdk), _newest(toolkits), _newest(pythons))
 
 

@@ -16,6 +16,7 @@ from winlab.plan.cell import Needs
 from winlab.store.trees import digest
 
 DEFAULT_OS = "2022"
+USUAL_TOOLSET = "vs2022"
 
 
 @dataclass(frozen=True)
@@ -165,7 +166,7 @@ def recipes_for(all_needs: Iterable[Needs]) -> list[Recipe]:
         else:
             groups.append((_widened(Recipe(""), needs, catalog), {needs.runner}))
     return [
-        _named(replace(_with_hosts(recipe, catalog), driver=driver))
+        _named(replace(_with_hosts(_with_debug_runtime(recipe, catalog), catalog), driver=driver))
         for recipe, runners in groups
         for runner, driver in (("cpu", None), ("gpu", newest_driver(catalog, recipe.os)))
         if runner in runners
@@ -187,6 +188,13 @@ def _widened(recipe: Recipe, needs: Needs, catalog: Catalog) -> Recipe:
         tools=recipe.tools + needs.tools,
     )
     return settled(wider, catalog)
+
+
+def _with_debug_runtime(recipe: Recipe, catalog: Catalog) -> Recipe:
+    """python_d.exe needs the debug C runtime, which comes only with Visual Studio."""
+    if recipe.msvc or not any(python.debug for python in recipe.pythons):
+        return recipe
+    return replace(recipe, toolsets=(*recipe.toolsets, catalog.toolset(USUAL_TOOLSET)))
 
 
 def _with_hosts(recipe: Recipe, catalog: Catalog) -> Recipe:

@@ -11,12 +11,14 @@ from winlab.errors import InputError, did_you_mean
 from winlab.home import shipped
 from winlab.images.install.nvidia import cudnn_for
 from winlab.images.portable.cuda import lacks_cuda
-from winlab.images.recipe import Recipe, clash, host_for, newest_driver, settled
+from winlab.images.recipe import USUAL_TOOLSET, Recipe, clash, host_for, newest_driver, settled
 from winlab.spec.document import Document
 from winlab.spec.recipe import RecipeFile
 
 T = TypeVar("T")
 Fault = tuple[str, str, str | None]  # the key, the message, the fix
+
+ADD_A_TOOLSET = f"Add one, such as `toolsets: [{USUAL_TOOLSET}]`."
 
 
 def stock_recipes() -> dict[str, Path]:
@@ -72,7 +74,7 @@ def read_recipe(document: Document, catalog: Catalog) -> Recipe:
 def _faults(recipe: Recipe, catalog: Catalog) -> Iterator[Fault]:
     for key, asked in (("components", recipe.components), ("sdk", recipe.sdks), ("cudnn", recipe.cudnn)):
         if asked and not recipe.msvc:
-            yield key, "this needs a Visual Studio toolset", "Add one, such as `toolsets: [vs2022]`."
+            yield key, "this needs a Visual Studio toolset", ADD_A_TOOLSET
     if "x86" in recipe.arches and not (
         recipe.msvc or any(own.vendor == "python.org" for own in recipe.pythons)
     ):
@@ -80,6 +82,12 @@ def _faults(recipe: Recipe, catalog: Catalog) -> Iterator[Fault]:
     for python in recipe.pythons:
         if found := conflict(catalog, python=python):
             yield "python", found.reason, None
+        elif python.debug and not recipe.msvc:
+            yield (
+                "python",
+                "a debug Python needs the debug C runtime of a Visual Studio toolset",
+                ADD_A_TOOLSET,
+            )
     if releases := clash(recipe):
         key, one, other = releases
         yield key, f"the installers of {one} and {other} replace each other", "Put them in two recipes."

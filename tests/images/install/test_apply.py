@@ -17,6 +17,7 @@ from winlab.guest.install.actions import download_of
 from winlab.images.blueprint import layers_of
 from winlab.images.install.apply import Installing
 from winlab.images.install.microsoft import SETTINGS
+from winlab.images.installed import take_inventory
 from winlab.images.recipe_file import read_recipe, stock_recipes
 from winlab.images.transcript import Transcript
 from winlab.machine.workspace import Setup, Workspace
@@ -91,17 +92,52 @@ def test_a_component_that_the_installer_passed_over_fails_though_it_reported_suc
 def test_a_debug_python_without_its_debug_files_fails_and_its_logs_are_kept(installing, planned, host):
     host.plan(no_debug_packages=True)
     with pytest.raises(LabError, match=r"did not install .*python_d.exe, .*python312_d.lib") as caught:
-        installing.apply(*planned("python: python.org-3.12-debug"))
+        installing.apply(planned("{toolsets: vs2022, python: python.org-3.12-debug}")[-1])
     (log,) = installing.transcript.folder.rglob("Python.log")
     assert "has started" in log.read_text()
     assert str(installing.transcript.folder) in caught.value.fix
+
+
+def test_an_sdk_that_visual_studio_no_longer_offers_comes_from_its_own_installer(installing, planned, host):
+    for action in planned("toolsets: vs2017"):
+        installing.apply(action)
+    assert [call[0] for call in host.calls] == ["vs_buildtools.exe", "winsdksetup.exe"]
+    assert take_inventory(installing.machine).sdks == ("10.0.17763.0",)
+
+
+def test_an_installer_gets_the_users_own_profile_and_conda_its_dlls(installing, planned, host):
+    for action in planned("python: miniforge-3.11"):
+        installing.apply(action)
+    assert host.calls[-1][-1] == "python=3.11"
+    assert json.loads(host.flag("environment.json").read_text())["USERPROFILE"].startswith(r"C:\users")
+
+
+def test_a_half_installed_conda_is_replaced_but_someone_elses_folder_is_kept(installing, planned, host):
+    (action,) = planned("python: anaconda-3.8")
+    theirs = host.windows.write(r"C:\Pythons\anaconda-3.8\notes.txt", "mine")
+    with pytest.raises(LabError, match="holds files that winlab did not install"):
+        installing.apply(action)
+    theirs.unlink()
+    installing.apply(action)
+    (python := host.windows.path(r"C:\Pythons\anaconda-3.8\python.exe")).unlink()
+    installing.apply(action)
+    assert python.exists()
+
+
+def test_a_python_of_the_users_that_the_installer_would_change_stops_the_bake(installing, planned, host):
+    key = r"HKCU\SOFTWARE\Python\PythonCore\3.12"
+    with host.registered({rf"{key}\InstallPath": r"C:\mine", rf"{key}\InstalledFeatures": ""}):
+        with pytest.raises(LabError, match=r"would change the Python 3.12 in C:\\mine"):
+            installing.apply(*planned("python: python.org-3.12"))
+        installing.apply(*planned("python: python.org-3.13"))
+    assert [call[0][:11] for call in host.calls] == ["python-3.13"]
 
 
 def test_a_busy_installer_and_a_bad_network_are_tried_again_with_one_download(
     installing, planned, host, site
 ):
     host.plan(codes=[1618, 5003])
-    installing.apply(*planned("toolsets: vs2017"))
+    installing.apply(*planned("toolsets: vs2019"))
     assert (len(host.calls), len(site.requests)) == (3, 1)
 
 
@@ -118,7 +154,7 @@ def test_3010_restarts_the_machine_before_the_bake_goes_on(installing, planned, 
         pool.submit(restart)
         installing.apply(*planned("python: python.org-3.11"))
         assert restarted.is_set()
-    host.trust(installing.machine)
+    host.trust()
     assert len(host.calls) == 1
 
 
@@ -210,7 +246,7 @@ def test_an_installer_that_restarts_the_machine_itself_is_run_again(installing, 
         wait_for(host.flag("hanging"))
         host.windows.switch_off()
         done.result()
-    host.trust(installing.machine)
+    host.trust()
     assert len(host.calls) == 2
 
 
@@ -219,7 +255,7 @@ def test_an_installer_that_restarts_the_machine_itself_is_run_again(installing, 
     "text",
     [
         *(path.read_text() for name, path in stock_recipes().items() if name.endswith("gpu")),
-        "{toolsets: msvc-14.11, cuda: [9.0, 9.1, 10.0], python: [anaconda-3.7.4, miniforge-3.10]}",
+        "{toolsets: msvc-14.11, cuda: [9.0, 9.1, 10.0], python: [anaconda-3.7.4, miniforge-3.11]}",
         json.dumps(
             {"toolsets": load_catalog().series("toolset", "msvc-14.11"), "sdk": load_catalog().values("sdk")}
         ),

@@ -109,6 +109,13 @@ def test_two_toolsets_a_cuda_and_a_driver_are_baked_side_by_side(baking):
 
 
 @pytest.mark.slow
+def test_x86_and_a_named_sdk_are_verified(baking):
+    inventory = baking("{toolsets: vs2026, sdk: 22621, arch: [x64, x86]}").image.inventory
+    assert inventory["toolset vs2026 x86"].version == "msvc-14.52.30000"
+    assert inventory["sdk 10.0.22621"].version == "10.0.22621.0"
+
+
+@pytest.mark.slow
 def test_an_installed_python_builds_an_extension(baking, host, site, tmp_path, monkeypatch):
     """The Python is real, and the stand-in compiler hands its extension to llvm-19."""
     catalog = load_catalog()

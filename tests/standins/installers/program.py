@@ -20,35 +20,39 @@ PROGRAM_FILES, PROGRAM_FILES_X86 = Path(os.environ["PROGRAMFILES"]), Path(os.env
 INSTANCES = STATE / "instances.json"
 
 ID = "Microsoft.VisualStudio.Component."
-YEARS = {15: "2017", 16: "2019", 17: "2022"}
-NEWEST = {15: "14.16", 16: "14.29", 17: "14.44"}
+YEARS = {15: "2017", 16: "2019", 17: "2022", 18: "18"}
+NEWEST = {15: "14.16", 16: "14.29", 17: "14.44", 18: "14.52"}
+# As of 15.9.76, 16.11.50 and 17.14.11, which dropped the older SDKs.
 COMPONENTS = {
-    15: [
-        *(f"VC.Tools.14.{minor}" for minor in range(11, 16)),
-        *("Windows10SDK.17134", "Windows10SDK.17763"),
-    ],
+    15: [f"VC.Tools.14.{minor}" for minor in range(11, 16)],
     16: [
         *(f"VC.14.{minor}.x86.x64" for minor in [*range(20, 29), "28.16.9", "29.16.10"]),
-        *(f"Windows10SDK.{build}" for build in (16299, 17134, 17763, 18362, 19041, 20348)),
-        "Windows11SDK.22000",
+        "Windows10SDK.19041",
     ],
     17: [
         *(f"VC.14.{minor}.17.{minor - 30}.x86.x64" for minor in range(30, 45)),
-        *(f"Windows10SDK.{build}" for build in (18362, 19041, 20348)),
-        *(f"Windows11SDK.{build}" for build in (22000, 22621, 26100)),
+        *("Windows10SDK.19041", "Windows11SDK.22621", "Windows11SDK.26100"),
+    ],
+    18: [
+        *(f"VC.14.{minor}.x86.x64" for minor in ("50.18.0", 51, 52)),
+        "Windows11SDK.22621",
+        "Windows11SDK.26100",
     ],
 }
+SDK_FEATURES = "UWPManaged UWPCPP UWPLocalized DesktopCPPx86 DesktopCPPx64 DesktopCPParm64"
 LIBRARIES = "cublas cufft curand cusolver cusparse npp nvjpeg nvrtc"
 SUBPACKAGES = {
     **dict.fromkeys([*LIBRARIES.split(), *(f"{name}_dev" for name in LIBRARIES.split())], (9, 0)),
     **dict.fromkeys(["cudart", "nvml_dev", "visual_studio_integration"], (9, 0)),
     **dict.fromkeys(["nvcc", "cuobjdump", "nvprune", "cupti"], (9, 1)),
+    "nvdisasm": (9, 1),
     "nvjpeg": (10, 2),
     "nvjpeg_dev": (10, 2),
     "nvtx": (11, 0),
     "thrust": (11, 3),
     "cuda_profiler_api": (11, 8),
     "nvjitlink": (12, 0),
+    "nvfatbin": (12, 4),
     "crt": (13, 0),
     "nvvm": (13, 0),
 }
@@ -78,6 +82,7 @@ def begin(log):
     """Returns the exit code for a good end, unless the plan has a bad one."""
     with (STATE / "calls.jsonl").open("a") as calls:
         print(json.dumps([SELF.name, *ARGUMENTS]), file=calls)
+    write(STATE / "environment.json", json.dumps(dict(os.environ)))
     write(Path(os.environ["TEMP"], log), f"{SELF.name} has started\n")
     code = PLAN["codes"].pop(0) if PLAN.get("codes") else 0
     write(STATE / "plan.json", json.dumps(PLAN))
@@ -117,23 +122,40 @@ def vs_buildtools():
 
 def add_component(folder, major, component):
     if sdk := re.fullmatch(r"Windows1\dSDK\.(\d+)", component):
-        write(PROGRAM_FILES_X86 / rf"Windows Kits\10\Include\10.0.{sdk[1]}.0\um\Windows.h")
+        add_sdk(sdk[1])
     elif toolset := re.search(r"14\.\d\d", component.replace("VC.Tools.x86.x64", NEWEST[major])):
-        plant(folder / rf"VC\Tools\MSVC\{toolset[0]}.30000\bin\Hostx64\x64\cl.exe")
+        for arch in ("x64", "x86"):
+            plant(folder / rf"VC\Tools\MSVC\{toolset[0]}.30000\bin\Hostx64\{arch}\cl.exe")
         write(folder / r"VC\Auxiliary\Build\vcvarsall.bat", VCVARSALL)
+
+
+def add_sdk(build):
+    for name in (r"Include\{}\um\Windows.h", r"Lib\{}\ucrt\x64\ucrt.lib", r"bin\{}\x64\rc.exe"):
+        write(PROGRAM_FILES_X86 / r"Windows Kits\10" / name.format(f"10.0.{build}.0"))
+
+
+def winsdksetup():
+    code, features = begin("winsdksetup.log"), "|".join(SDK_FEATURES.split())
+    if not re.fullmatch(
+        rf"(/quiet |/norestart |/ceip off )+/features( OptionId\.({features}))+", " ".join(ARGUMENTS)
+    ):
+        refuse(ARGUMENTS, 87)
+    add_sdk(int(re.search(rb"build=(\d+)", SELF.read_bytes())[1]))
+    sys.exit(code)
 
 
 VCVARSALL = r"""@echo off
 set "VCINSTALLDIR=%~dp0..\..\"
-set "VSCMD_ARG_TGT_ARCH=x64"
-set "WindowsSDKVersion=10.0.19041.0\"
 :next
+if "%~1"=="amd64" set "VSCMD_ARG_TGT_ARCH=x64"
+if "%~1"=="amd64_x86" set "VSCMD_ARG_TGT_ARCH=x86"
+if exist "%ProgramFiles(x86)%\Windows Kits\10\Include\%~1\um" set "WindowsSDKVersion=%~1\"
 if "%~1"=="-vcvars_ver" set "WANTED=%~2"
 shift
 if not "%~1"=="" goto next
 set "VCToolsVersion=%WANTED:~0,5%.30000"
 set "VCToolsInstallDir=%VCINSTALLDIR%Tools\MSVC\%VCToolsVersion%\"
-set "PATH=%VCToolsInstallDir%bin\Hostx64\x64;%PATH%"
+set "PATH=%VCToolsInstallDir%bin\Hostx64\%VSCMD_ARG_TGT_ARCH%;%PATH%"
 """
 
 
@@ -166,10 +188,13 @@ def vswhere():
 
 
 def cl():
-    minor = re.search(r"14\.(\d\d)", str(SELF))[1]
-    print(f"Microsoft (R) C/C++ Optimizing Compiler Version 19.{minor}.30000 for x64", file=sys.stderr)
+    minor, arch = re.search(r"14\.(\d\d)", str(SELF))[1], SELF.parent.name
+    print(f"Microsoft (R) C/C++ Optimizing Compiler Version 19.{minor}.30000 for {arch}", file=sys.stderr)
     if "compiler.cpp" in ARGUMENTS:
-        make("compiler", f"verified: _MSC_VER 19{PLAN.get('built_minor', minor)}, 64 bits")
+        make(
+            "compiler",
+            f"verified: _MSC_VER 19{PLAN.get('built_minor', minor)}, {64 if arch == 'x64' else 32} bits",
+        )
     elif ARGUMENTS:
         sys.exit(
             subprocess.call([PLAN["llvm"] + r"\bin\cl.exe", *ARGUMENTS], env=os.environ | PLAN["llvm_env"])
@@ -249,6 +274,9 @@ def conda_installer():
     if not re.match(r"/D=\w:\\", last):
         refuse(last, 2)
     folder = Path(last[3:])
+    if folder.exists() and any(folder.iterdir()):
+        print(f"::error:: Directory '{folder}' is not empty")
+        sys.exit(2)
     plant(folder / r"Scripts\conda.exe")
     if PLAN.get("python"):
         shutil.copytree(PLAN["python"], folder, dirs_exist_ok=True)
@@ -263,6 +291,8 @@ def conda():
     begin("conda.log")
     if not re.fullmatch(r"install --yes --quiet --prefix \S+ python=[\d.]+", " ".join(ARGUMENTS)):
         refuse(ARGUMENTS, 2)
+    if rf"{SELF.parents[1]}\Library\bin".lower() not in os.environ["PATH"].lower().split(";"):
+        sys.exit("CondaSSLError: OpenSSL appears to be unavailable on this machine")
     if "anaconda" in str(SELF) and os.environ.get("CONDA_PLUGINS_AUTO_ACCEPT_TOS") != "yes":
         sys.exit("CondaToSNonInteractiveError")
 
@@ -275,6 +305,7 @@ def shutdown():
 
 ROLES = {
     "vs_buildtools": vs_buildtools,
+    "winsdksetup": winsdksetup,
     "vswhere": vswhere,
     "cl": cl,
     "compiler|kernel": built,

@@ -6,12 +6,14 @@ import json
 import re
 import shutil
 import zipfile
+from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
 
 from cryptography.hazmat.primitives.serialization import Encoding
 
 from tests.standins.installers.signing import certificate, signed
+from winlab.catalog.load import load_catalog
 from winlab.machine.runtime import agent_tree
 from winlab.machine.wine import windows_path
 from winlab.machine.workspace import Setup, Workspace
@@ -39,6 +41,16 @@ store = pointer(crypt32.CertOpenStore(pointer(10), 0, None, 0x20000, "Root"))
 assert crypt32.CertAddEncodedCertificateToStore(store, 1, root, len(root), 3, None)
 crypt32.CertCloseStore(store, 0)
 """
+REGISTER = r"""
+import winreg
+for path, value in values.items():
+    hive, _, key = path.partition("\\")
+    hive = {"HKLM": winreg.HKEY_LOCAL_MACHINE, "HKCU": winreg.HKEY_CURRENT_USER}[hive]
+    if value is None:
+        winreg.DeleteKey(hive, key)
+    else:
+        winreg.SetValue(hive, key, winreg.REG_SZ, value)
+"""
 
 
 def program(note=""):
@@ -59,6 +71,8 @@ def program(note=""):
 def installer(url, note="", signer=None, root=ROOT):
     if studio := re.search(r"/vs/(\d+)/", url):
         note += f"# major={studio[1]}\n"
+    for sdk in load_catalog().windows_sdk.values():
+        note += f"# build={sdk.name.removeprefix('10.0.')}\n" if sdk.url == url else ""
     signer = signer or next((name for word, name in SIGNERS.items() if word in url), "Anaconda, Inc.")
     return signed(program(note), signer, root)
 
@@ -71,16 +85,27 @@ class Host:
     """What the stand-ins do on one `Windows`."""
 
     def __init__(self, windows, machine):
-        self.windows = windows
+        self.windows, self.machine = windows, machine
         windows.write(r"C:\windows\system32\shutdown.exe", program())
-        self.trust(machine)
+        self.trust()
 
-    def trust(self, machine):
+    def trust(self):
         """Needed again after `switch_off`, which loses the last changes to the registry."""
-        workspace = Workspace(machine)
+        self._run(f"root = {certificate(ROOT, ROOT).public_bytes(Encoding.DER)!r}{TRUST}")
+
+    @contextmanager
+    def registered(self, values):
+        """Each key, which has no subkey, gets its default value."""
+        self._run(f"values = {values!r}{REGISTER}")
+        try:
+            yield
+        finally:
+            self._run(f"values = {dict.fromkeys(values)!r}{REGISTER}")
+
+    def _run(self, script):
+        workspace = Workspace(self.machine)
         workspace.open(Setup())
-        root = certificate(ROOT, ROOT).public_bytes(Encoding.DER)
-        assert workspace.run("trust", f"root = {root!r}{TRUST}", print, shell="agent").exit_code == 0
+        assert workspace.run("prepare", script, print, shell="agent").exit_code == 0
         workspace.close()
 
     def wipe(self):

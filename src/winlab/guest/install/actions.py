@@ -8,6 +8,9 @@ from typing import Any
 
 TRY_AGAIN = 75  # the exit code of an action that met a busy installer or a bad network
 STAMP = "winlab-release.json"
+PYTHONS = r"%SystemDrive%\Pythons"
+# What `conda activate` puts on PATH, below the prefix. conda's own DLLs load from there.
+CONDA_PATH = ("", r"\Library\mingw-w64\bin", r"\Library\usr\bin", r"\Library\bin", r"\Scripts")
 
 
 @dataclass(frozen=True)
@@ -40,9 +43,10 @@ class Run:
     creates: list[str]  # files without which it has failed, whatever it says
     download: Download | None = None
     program: str = ""
-    stamps: dict[str, str] = field(
-        default_factory=dict
-    )  # a folder that does not name its release -> that release
+    search: list[str] = field(default_factory=list)  # folders for its PATH
+    stamps: dict[str, str] = field(default_factory=dict)  # the release in each folder that does not name it
+    clears: str = ""  # a folder that it must find empty
+    python_tag: str = ""  # the PEP 514 tag of the python.org installation that it would replace
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,8 @@ _WINDOWS_INSTALLER = {
     1638: (FAILED, "another version of it is installed"),
     1641: (RESTART, ""),
     3010: (RESTART, ""),
+    # WinINet's, from the packages that python.org's and the SDK's installers download.
+    **dict.fromkeys((12002, 12007, 12029, 12030, 12031), (AGAIN, "it could not download its packages")),
 }
 
 MEANINGS = {
@@ -31,6 +33,10 @@ MEANINGS = {
         5004: (FAILED, "it was cancelled"),
         5005: (FAILED, "it did not understand its arguments"),
         5007: (FAILED, "this machine does not meet its requirements"),
+        8004: (FAILED, "it cannot use its target folder"),
+        8005: (AGAIN, "a package that it downloaded is damaged"),
+        8006: (AGAIN, "Visual Studio's programs are running"),
+        8010: (FAILED, "it does not support this Windows"),
         -1073720687 & 0xFFFFFFFF: (AGAIN, "it could not reach Microsoft's servers"),
     },
 }

@@ -1,22 +1,18 @@
 """Does one action, as a detached step, and notes that it is done."""
 
-import importlib
 import os
 import shutil
-import subprocess
 import sys
 import zipfile
 from typing import Any
 
+from .. import registry, visual_studio
 from ..disk import area, read_json, remove, write_json
 from ..operations import RefusedError, operation
 from ..signals import locked
-from . import actions, visual_studio
-from .exit_codes import PassingError, wants_restart
+from . import actions, obstacles, programs
+from .exit_codes import PassingError
 from .fetch import fetch, folder_for
-from .restart import owe_restart
-
-_winreg: Any = importlib.import_module("winreg")
 
 
 @operation
@@ -46,6 +42,8 @@ def _perform_once(key: str, action: actions.Action, address: str) -> None:
     download, done = actions.download_of(action), receipt(key)
     if download and done and download.sha256.lower() in ("", done["sha256"]) and _is_there(action):
         return
+    if isinstance(action, actions.Run) and action.python_tag:
+        obstacles.spare_users_python(action.python_tag)
     remove(_receipt_path(key))
     path, sha256 = fetch(download, address) if download else ("", "")
     _perform(action, path)
@@ -78,33 +76,19 @@ def _absent(action: actions.Action) -> list[str]:
 def _perform(action: actions.Action, downloaded: str) -> None:
     match action:
         case actions.SetRegistry():
-            _set_registry(action)
+            registry.assign(action.key, action.values)
         case actions.Run():
-            _run(downloaded or action.program, action.arguments, action.kind)
+            if action.clears:
+                obstacles.clear(action.clears)
+            programs.run(downloaded or action.program, action.arguments, action.kind, action.search)
         case actions.AddToVisualStudio():
             present = visual_studio.folders(action.major, visual_studio.BUILD_TOOLS)
             verb = f'modify --installPath "{present[0]}" ' if present else ""
-            _run(downloaded, verb + action.arguments, "visual-studio")
+            programs.run(downloaded, verb + action.arguments, "visual-studio")
         case actions.CopyToVisualStudio():
             _copy_to_visual_studio(action)
         case actions.Unzip():
             _unzip(action, downloaded)
-
-
-def _set_registry(action: actions.SetRegistry) -> None:
-    with _winreg.CreateKeyEx(_winreg.HKEY_LOCAL_MACHINE, action.key) as key:
-        for name, value in action.values.items():
-            kind = _winreg.REG_DWORD if isinstance(value, int) else _winreg.REG_EXPAND_SZ
-            _winreg.SetValueEx(key, name, 0, kind, value)
-
-
-def _run(program: str, arguments: str, kind: str) -> None:
-    # One string, because NSIS wants /D= unquoted even where it holds a space.
-    command = os.path.expandvars(f'"{program}" {arguments}')
-    print(command, flush=True)
-    code = subprocess.call(command, stdin=subprocess.DEVNULL, stdout=sys.stdout, stderr=subprocess.STDOUT)
-    if wants_restart(kind, code):
-        owe_restart()
 
 
 def _copy_to_visual_studio(action: actions.CopyToVisualStudio) -> None:

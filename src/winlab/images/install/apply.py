@@ -72,7 +72,9 @@ class Installing:
         # A new Windows has few root certificates, and fetches more only for its own programs.
         roots = Path(os.environ.get("REQUESTS_CA_BUNDLE") or certifi.where())
         files = {"SSL_CERT_FILE": roots.read_bytes()} if download_of(action) else {}
-        env = {"CONDA_PLUGINS_AUTO_ACCEPT_TOS": "yes"} if "anaconda" in self.accepted else {}
+        env = {"WINLAB_DEBUGGER": "off"}  # a debugger would switch off the installer's own exception filter
+        if "anaconda" in self.accepted:
+            env["CONDA_PLUGINS_AUTO_ACCEPT_TOS"] = "yes"
         workspace, log = Workspace(self.machine), self.transcript.new_log(action.title)
         try:
             workspace.open(Setup(files=files, env=env))

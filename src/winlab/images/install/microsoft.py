@@ -3,12 +3,17 @@
 from collections.abc import Iterator
 
 from winlab.catalog.catalog import Catalog
-from winlab.guest.install.actions import Action, AddToVisualStudio, Download, SetRegistry
+from winlab.catalog.entries import Sdk
+from winlab.guest.install.actions import Action, AddToVisualStudio, Run, SetRegistry
+from winlab.images.install.downloads import download
 from winlab.images.recipe import Recipe
 
 COMPONENT = "Microsoft.VisualStudio.Component."
 # The workload only recommends a compiler, and vcvarsall.bat comes with the newest one.
 ALWAYS = ("Microsoft.VisualStudio.Workload.VCTools", "VC.Tools.x86.x64")
+KITS = r"%ProgramFiles(x86)%\Windows Kits\10"
+# rc.exe and mt.exe are among the tools for UWP.
+SDK_FEATURES = ("UWPManaged", "UWPCPP", "UWPLocalized", "DesktopCPPx86", "DesktopCPPx64")
 UNLIMITED = 2147483647
 ERROR_REPORTING = r"SOFTWARE\Microsoft\Windows\Windows Error Reporting"
 
@@ -24,21 +29,41 @@ SETTINGS: tuple[Action, ...] = (
 )
 
 
-def visual_studio_actions(recipe: Recipe, catalog: Catalog) -> Iterator[Action]:
-    """One run of each Visual Studio's installer."""
+def toolset_actions(recipe: Recipe, catalog: Catalog) -> Iterator[Action]:
+    """One run of each Visual Studio's installer, then one for each SDK that none of those offers."""
     wanted: dict[str, list[str]] = {}
     for toolset in recipe.msvc:
         msvc = catalog.msvc[toolset.version]
         wanted.setdefault(msvc.visual_studio, [*ALWAYS, *recipe.components]).append(msvc.component)
+    apart = []
     for sdk in (catalog.windows_sdk[name] for name in recipe.all_sdks(catalog)):
         # An SDK serves the whole machine, whichever installer brings it.
-        year = next((year for year in wanted if year in sdk.visual_studios), sdk.visual_studios[-1])
-        wanted.setdefault(year, []).append(sdk.component)
+        if offering := [year for year in wanted if year in sdk.visual_studios]:
+            wanted[offering[0]].append(sdk.component)
+        else:
+            apart.append(sdk)
     for year in sorted(wanted):
         studio = catalog.visual_studio[year]
-        download = Download(studio.url, studio.sha256, studio.signer)
         components = list(dict.fromkeys(map(_full_id, wanted[year])))
-        yield AddToVisualStudio(f"Visual Studio {year} Build Tools", download, studio.major, components)
+        yield AddToVisualStudio(
+            f"Visual Studio {year} Build Tools", download(studio), studio.major, components
+        )
+    yield from map(_sdk, apart)
+
+
+def _sdk(sdk: Sdk) -> Action:
+    features, version = " ".join(f"OptionId.{name}" for name in SDK_FEATURES), f"{sdk.name}.0"
+    return Run(
+        f"Windows SDK {sdk.name}",
+        f"/quiet /norestart /ceip off /features {features}",
+        "windows-installer",
+        creates=[
+            rf"{KITS}\Include\{version}\um\Windows.h",
+            rf"{KITS}\Lib\{version}\ucrt\x64\ucrt.lib",
+            rf"{KITS}\bin\{version}\x64\rc.exe",
+        ],
+        download=download(sdk),
+    )
 
 
 def _full_id(component: str) -> str:

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from winlab.catalog.catalog import Catalog
 from winlab.catalog.entries import Installer
 from winlab.catalog.versions import minor, newest, numbers
-from winlab.guest.install.actions import Action, CopyToVisualStudio, Download, Run, Unzip
+from winlab.guest.install.actions import Action, CopyToVisualStudio, Run, Unzip
+from winlab.images.install.downloads import download
 from winlab.images.recipe import Recipe
 
 TOOLKITS = r"%ProgramFiles%\NVIDIA GPU Computing Toolkit\CUDA"
@@ -33,7 +34,7 @@ def cuda_actions(recipe: Recipe, catalog: Catalog) -> Iterator[Action]:
                 rf"{folder}\include\cuda_runtime.h",
                 rf"{folder}\{INTEGRATION}",
             ],
-            download=_download(catalog.cuda_installer[release]),
+            download=download(catalog.cuda_installer[release]),
             stamps={folder: release},
         )
         # NVIDIA's installer looks for the full Visual Studio, and passes over the Build Tools.
@@ -42,7 +43,7 @@ def cuda_actions(recipe: Recipe, catalog: Catalog) -> Iterator[Action]:
             yield CopyToVisualStudio(title, rf"{folder}\{INTEGRATION}", studio.major, studio.customizations)
         if recipe.cudnn and (cudnn := cudnn_for(catalog, recipe.cudnn, release)):
             creates = [rf"{folder}\include\cudnn.h", rf"{folder}\lib\x64\cudnn.lib"]
-            yield Unzip(f"cuDNN {cudnn.name}", _download(cudnn), folder, CUDNN_FOLDERS, creates)
+            yield Unzip(f"cuDNN {cudnn.name}", download(cudnn), folder, CUDNN_FOLDERS, creates)
 
 
 def driver_actions(recipe: Recipe, catalog: Catalog) -> Iterator[Action]:
@@ -52,7 +53,7 @@ def driver_actions(recipe: Recipe, catalog: Catalog) -> Iterator[Action]:
             f"-s -n Display.Driver {LOGGED}",
             "nvidia",
             creates=[r"%SystemRoot%\System32\nvidia-smi.exe"],
-            download=_download(catalog.driver[recipe.driver]),
+            download=download(catalog.driver[recipe.driver]),
         )
 
 
@@ -73,7 +74,3 @@ def _subpackages(catalog: Catalog, version: str) -> list[str]:
         for part in catalog.cuda_component.values()
         if numbers(part.since) <= numbers(version) <= numbers(part.until or version)
     ]
-
-
-def _download(installer: Installer) -> Download:
-    return Download(installer.url, installer.sha256, installer.signer)

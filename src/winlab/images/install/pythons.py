@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from winlab.catalog.catalog import Catalog
 from winlab.catalog.names import Python
 from winlab.catalog.versions import minor
-from winlab.guest.install.actions import Action, Download, Run
+from winlab.guest.install.actions import CONDA_PATH, PYTHONS, Action, Download, Run
+from winlab.images.install.downloads import download
 from winlab.images.recipe import Recipe
-
-PYTHONS = r"%SystemDrive%\Pythons"
 
 
 def python_actions(recipe: Recipe, catalog: Catalog) -> Iterator[Action]:
@@ -39,6 +38,7 @@ def _python_org(python: Python, arch: str, catalog: Catalog) -> Action:
         "windows-installer",
         creates=[rf"{folder}\{name}" for name in creates],
         download=Download(url, signer=entry.signer),
+        python_tag=minor(python.version) + ("" if arch == "x64" else "-32"),
     )
 
 
@@ -51,7 +51,8 @@ def _conda(python: Python, catalog: Catalog) -> Iterator[Action]:
         f"/S /InstallationType=AllUsers /AddToPath=0 /RegisterPython=0 /D={folder}",  # /D comes last
         "plain",
         creates=[rf"{folder}\python.exe", conda],
-        download=Download(entry.url, entry.sha256, entry.signer),
+        download=download(entry),
+        clears=folder,
     )
     if python.version != (entry.holds or entry.name):
         yield Run(
@@ -60,4 +61,5 @@ def _conda(python: Python, catalog: Catalog) -> Iterator[Action]:
             "plain",
             creates=[rf"{folder}\python.exe"],
             program=conda,
+            search=[folder + below for below in CONDA_PATH],  # or an older conda finds no OpenSSL
         )
