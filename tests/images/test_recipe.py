@@ -6,8 +6,9 @@ from winlab.catalog.load import load_catalog
 from winlab.errors import InputError
 from winlab.images.blueprint import layers_of
 from winlab.images.installed import Inventory, Msvc, choose
-from winlab.images.recipe import Recipe, lacks, needs_installers, recipes_for
+from winlab.images.recipe import Recipe
 from winlab.images.recipe_file import find_recipe, read_recipe
+from winlab.images.recipes_for_cells import lacks, needs_installers, recipes_for
 from winlab.plan.cell import Needs
 from winlab.spec.document import parse_document
 

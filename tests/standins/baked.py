@@ -1,6 +1,6 @@
 """The record that a bake leaves, for tests of what comes after it."""
 
-from winlab.images.recipe import recipes_for
+from winlab.images.recipes_for_cells import recipes_for
 from winlab.images.records import BakedLayer, Image, Records
 
 

@@ -21,7 +21,8 @@ from winlab.images.install.terms import accepted_terms, require_terms
 from winlab.images.installed import portable_part
 from winlab.images.portable import resolver
 from winlab.images.prune import kept_from_pruning
-from winlab.images.recipe import DEFAULT_OS, Recipe, lacks, recipes_for
+from winlab.images.recipe import DEFAULT_OS, Recipe
+from winlab.images.recipes_for_cells import lacks, recipes_for
 from winlab.images.records import BakedLayer, Image, Records, Seen, find_image
 from winlab.images.site import Expiring, Mirroring, Progress, Site, SiteWithoutInstallers, Stage
 from winlab.images.transcript import Transcript

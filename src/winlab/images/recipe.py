@@ -1,19 +1,15 @@
-"""What an image holds, and the recipes that a matrix needs."""
+"""What an image holds."""
 
-from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
 from winlab.catalog.catalog import Catalog
 from winlab.catalog.load import load_catalog
 from winlab.catalog.names import Python, Toolset
-from winlab.catalog.rules import gpu_conflict, host_accepts
+from winlab.catalog.rules import host_accepts
 from winlab.catalog.versions import is_within, minor, newest, numbers
-from winlab.images.installed import needs_interpreter, needs_msvc, needs_toolkit, portable_part
-from winlab.images.portable import resolver
-from winlab.images.portable.cuda import lacks_cuda
+from winlab.images.installed import needs_interpreter, needs_msvc, needs_toolkit
 from winlab.plan.cell import Needs
-from winlab.store.trees import digest
 
 DEFAULT_OS = "2022"
 USUAL_TOOLSET = "vs2022"
@@ -79,27 +75,6 @@ class Recipe:
         return cls(**fields)
 
 
-def needs_installers(needs: Needs) -> bool:
-    """False for a cell that can run on stock Windows, with nothing baked."""
-    return not Recipe("stock", needs.os).covers(needs)
-
-
-def lacks(needs: Needs) -> str | None:
-    """Why no image could serve such a cell."""
-    catalog, python = load_catalog(), needs.python
-    if python and needs_interpreter(needs) and python.vendor != "python.org" and needs.arch != "x64":
-        return f"{python.vendor} has no 32-bit Python; python.org has"
-    if python and needs_interpreter(needs) and python.vendor != "python.org" and python.debug:
-        return f"{python.vendor} has no debug Python; python.org has"
-    if needs.sdk and not needs_msvc(needs):
-        return "A Windows SDK needs an MSVC toolset."
-    if needs.runner == "gpu" and needs.cuda:
-        driver = newest_driver(catalog, needs.os)
-        if found := gpu_conflict(catalog, needs.cuda, driver=driver):
-            return f"Windows Server {needs.os or DEFAULT_OS} gets driver {driver}. {found.reason}"
-    return resolver.lacks(portable_part(needs))
-
-
 def settled(recipe: Recipe, catalog: Catalog) -> Recipe:
     """In one order, with no repeats, and with the exact release of all that has an installer."""
     cudas = [exact_cuda(catalog, cuda) if recipe.msvc else cuda for cuda in recipe.cudas]
@@ -153,69 +128,9 @@ def clash(recipe: Recipe) -> tuple[str, str, str] | None:
     return None
 
 
-def recipes_for(all_needs: Iterable[Needs]) -> list[Recipe]:
-    """As few recipes as cover these cells: one for each Windows, and a twin with a driver for GPUs."""
-    catalog = load_catalog()
-    groups: list[tuple[Recipe, set[str]]] = []
-    for needs in dict.fromkeys(all_needs):
-        for index, (recipe, runners) in enumerate(groups):
-            same_os = (recipe.os or DEFAULT_OS) == (needs.os or DEFAULT_OS)
-            if same_os and not clash(wider := _widened(recipe, needs, catalog)):
-                groups[index] = (wider, runners | {needs.runner})
-                break
-        else:
-            groups.append((_widened(Recipe(""), needs, catalog), {needs.runner}))
-    return [
-        _named(replace(_with_hosts(_with_debug_runtime(recipe, catalog), catalog), driver=driver))
-        for recipe, runners in groups
-        for runner, driver in (("cpu", None), ("gpu", newest_driver(catalog, recipe.os)))
-        if runner in runners
-    ]
-
-
-def _widened(recipe: Recipe, needs: Needs, catalog: Catalog) -> Recipe:
-    def plus(present: tuple[Any, ...], wanted: object) -> tuple[Any, ...]:
-        return (*present, wanted) if wanted else present
-
-    wider = replace(
-        recipe,
-        os=recipe.os or needs.os,
-        arches=plus(recipe.arches, needs.arch),
-        toolsets=plus(recipe.toolsets, needs.toolset),
-        sdks=plus(recipe.sdks, needs.sdk),
-        cudas=plus(recipe.cudas, needs.cuda),
-        pythons=plus(recipe.pythons, needs.python),
-        tools=recipe.tools + needs.tools,
-    )
-    return settled(wider, catalog)
-
-
-def _with_debug_runtime(recipe: Recipe, catalog: Catalog) -> Recipe:
-    """python_d.exe needs the debug C runtime, which comes only with Visual Studio."""
-    if recipe.msvc or not any(python.debug for python in recipe.pythons):
-        return recipe
-    return replace(recipe, toolsets=(*recipe.toolsets, catalog.toolset(USUAL_TOOLSET)))
-
-
-def _with_hosts(recipe: Recipe, catalog: Catalog) -> Recipe:
-    """A matrix may exist to show that a CUDA refuses its toolset. Verifying takes one that it accepts."""
-    for cuda in recipe.cudas if recipe.msvc or any(map(lacks_cuda, recipe.cudas)) else ():
-        if not host_for(recipe, cuda, catalog):
-            accepted = [
-                name for name, msvc in catalog.msvc.items() if host_accepts(msvc, catalog.cuda_facts(cuda))
-            ]
-            recipe = replace(recipe, toolsets=(*recipe.toolsets, catalog.toolset(f"msvc-{accepted[-1]}")))
-    return settled(recipe, catalog)
-
-
 def host_for(recipe: Recipe, cuda: str, catalog: Catalog) -> Toolset | None:
     """The recipe's newest toolset that works with this CUDA."""
     facts = catalog.cuda_facts(cuda)
     return next(
         (own for own in reversed(recipe.msvc) if host_accepts(catalog.msvc[own.version], facts)), None
     )
-
-
-def _named(recipe: Recipe) -> Recipe:
-    runner = "gpu" if recipe.driver else "cpu"
-    return replace(recipe, name=f"matrix-{recipe.os or DEFAULT_OS}-{runner}-{digest(recipe.as_json())[:6]}")

@@ -9,8 +9,9 @@ from winlab.diagnose.causes import cause_ids
 from winlab.errors import InputError, UnavailableError
 from winlab.images.baker import Baked, Options, bake
 from winlab.images.install.lock import LockFile, lock_for
-from winlab.images.recipe import Recipe, lacks, recipes_for
+from winlab.images.recipe import Recipe
 from winlab.images.recipe_file import find_recipe, read_recipe
+from winlab.images.recipes_for_cells import lacks, recipes_for
 from winlab.images.site import Bakery, Site
 from winlab.labs.registry import open_lab
 from winlab.plan.cell import Needs
