@@ -10,6 +10,7 @@ from winlab.errors import InputError
 from winlab.home import home
 from winlab.results.folder import RunFolder
 from winlab.results.listing import BISECTS, RUNS
+from winlab.waits import Wait
 
 # Each pattern names things that winlab can make again. History, image records and rules are never touched.
 CACHES = {
@@ -30,8 +31,9 @@ class Use:
 
 def disk_use() -> list[Use]:
     counted: set[int] = set()
-    uses = [Use(what, sum(_size(path, counted) for path in _paths(what))) for what in (*CACHES, RESULTS)]
-    return [*uses, Use("Wine, images, history and the rest", _size(home(), counted))]
+    with _measuring():
+        uses = [Use(what, sum(_size(path, counted) for path in _paths(what))) for what in (*CACHES, RESULTS)]
+        return [*uses, Use("Wine, images, history and the rest", _size(home(), counted))]
 
 
 def free_disk(days: float, runs: bool) -> int:
@@ -39,13 +41,24 @@ def free_disk(days: float, runs: bool) -> int:
     for listing in (RUNS, BISECTS):
         if busy := next((name for name, folder in listing.folders() if RunFolder(folder).in_use()), None):
             raise InputError(f"the {listing.kind} {busy} is going on", "Wait until it has ended.")
-    before, oldest = _size(home(), set()), time.time() - days * 86400
+    before, oldest = _total(), time.time() - days * 86400
     baked = {path.name for path in home().glob("wine/*/drive_c/wl/pinned/*")}
-    for what in [*CACHES, RESULTS] if runs else CACHES:
-        for path in _paths(what):
-            if path.name not in baked and path.stat().st_mtime < oldest:
+    paths = [path for what in ([*CACHES, RESULTS] if runs else CACHES) for path in _paths(what)]
+    old = [path for path in paths if path.name not in baked and path.stat().st_mtime < oldest]
+    with Wait("Freeing disk space") as wait:
+        for path in wait.over(old, "folders"):
+            if path.exists() and path.stat().st_mtime < oldest:  # a run may have begun to use it meanwhile
                 _remove(path)
-    return before - _size(home(), set())
+    return before - _total()
+
+
+def _measuring() -> Wait:
+    return Wait("Measuring WINLAB_HOME", "disk")
+
+
+def _total() -> int:
+    with _measuring():
+        return _size(home(), set())
 
 
 def _paths(what: str) -> list[Path]:

@@ -28,10 +28,6 @@ def _fields(record: Any) -> dict[str, object]:
     return {field.name: getattr(record, field.name) for field in fields(record)}
 
 
-def say(line: str) -> None:
-    print(line, file=sys.stderr, flush=True)
-
-
 def follow(
     work: "Callable[[winlab.Progress], winlab.RunResult | winlab.BisectResult]", as_json: bool
 ) -> NoReturn:

@@ -3,6 +3,7 @@
 from winlab.hunt.candidates import Candidates
 from winlab.hunt.confidence import confidence
 from winlab.hunt.prober import Prober
+from winlab.hunt.rounds import Rounds
 from winlab.hunt.search import Verdicts, next_probes, relapses, suspects
 from winlab.hunt.trials import Point
 from winlab.hunt.variants import Settings
@@ -24,11 +25,15 @@ class AxisSearch:
         self._probes = {good.value: good, bad.value: bad}
         if problem := problem_with_ends(good, bad):
             return self._no_answer(problem)
-        while nodes := next_probes(self._graph, self._verdicts(), jobs):
-            if sum(value in self._probes for value in self._suspects()[:-1]) >= max_skips:
-                self.notes.append(f"It stopped at {max_skips} skips; --max-skips lets it go further.")
-                break
-            self._probe([self._values[node] for node in nodes])
+        rounds = Rounds(self._axis, [good, bad])
+        with rounds.wait:
+            while nodes := next_probes(self._graph, self._verdicts(), jobs):
+                left = self._suspects()
+                if (skips := sum(value in self._probes for value in left[:-1])) >= max_skips:
+                    self.notes.append(f"It stopped at {max_skips} skips; --max-skips lets it go further.")
+                    break
+                rounds.begin(len(left) - skips, jobs)
+                rounds.end(self._probe([self._values[node] for node in nodes]))
         return self._conclude()
 
     def _conclude(self) -> Answer:
@@ -88,8 +93,10 @@ class AxisSearch:
     def _no_answer(self, problem: str) -> Answer:
         return Answer(axis=self._axis, problem=problem, candidates=len(self._values))
 
-    def _probe(self, values: list[str]) -> None:
-        self._probes |= {probe.value: probe for probe in self._prober.probe(list(map(self._point, values)))}
+    def _probe(self, values: list[str]) -> list[Probe]:
+        probes = self._prober.probe(list(map(self._point, values)))
+        self._probes |= {probe.value: probe for probe in probes}
+        return probes
 
     def _point(self, value: str) -> Point:
         position = self._values.index(value) + 1 if value in self._candidates.parents else 0

@@ -29,6 +29,7 @@ from winlab.results.bundle_report import markdown_report
 from winlab.results.folder import RunFolder
 from winlab.results.records import CellResult, Record
 from winlab.store.trees import Tree, digest, find_tree, make_tree
+from winlab.waits import Wait
 
 FORMAT = 1
 REMOTE_URL = re.compile(r"(?:https?|ssh|git)://|[\w.-]+@[\w.-]+:")
@@ -103,18 +104,19 @@ def _source_in_matrix(cell: Cell, result: CellResult, tree: Tree) -> Folder | Re
 
 def _packed_source(tree: Tree, secrets: Collection[str]) -> Path:
     """A zip of the source alone. It is compressed once, and every bundle starts as a copy of it."""
+    wait = Wait("Packing the source for a bundle")
 
     def build(files: Path) -> None:
         with ZipFile(files / "source.zip", "w") as packed:
             packed.mkdir("source")
-            for name in tree.manifest():
+            for name in wait.over(tree.manifest(), "files"):
                 if name.startswith(".git/") and name.endswith(("/config", "/FETCH_HEAD")):
                     cleaned = _CREDENTIALS.sub(b"", (tree.files / name).read_bytes())
                     packed.writestr(f"source/{name}", Mask(secrets).text(cleaned.decode(errors="replace")))
                 else:
                     _add(packed, f"source/{name}", tree.files / name, Mask(secrets, same_length=True))
 
-    return make_tree("bundled", [FORMAT, tree.key, digest(sorted(secrets))], build).files / "source.zip"
+    return make_tree("bundled", [FORMAT, tree.key, digest(sorted(secrets))], build, wait).files / "source.zip"
 
 
 def _add(bundle: ZipFile, member: str, path: Path, mask: Mask) -> None:

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from winlab.cli.options import AsJson, LabName
-from winlab.cli.output import print_json, say
+from winlab.cli.output import print_json
+from winlab.waits import say
 
 if TYPE_CHECKING:
     from winlab.images.records import Image

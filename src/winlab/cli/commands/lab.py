@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from winlab.cli.options import AsJson
-from winlab.cli.output import print_json, say
+from winlab.cli.output import print_json
 from winlab.errors import InputError, LabError
+from winlab.waits import say
 
 if TYPE_CHECKING:
     from winlab.labs.ec2.account import Account

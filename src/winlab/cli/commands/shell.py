@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from winlab.cli.options import LabName
-from winlab.cli.output import say
+from winlab.waits import say
 
 
 def command(
