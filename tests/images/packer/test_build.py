@@ -1,5 +1,6 @@
 """The real Packer, driven as a bake drives it."""
 
+import hashlib
 import json
 import os
 import re
@@ -129,13 +130,15 @@ def test_amazons_provisioner_hands_over_the_password_on_no_command_line(has_buil
     assert seen == [(password, False)]
 
 
-def disk(tmp_path, progress=print, accepted=("microsoft",)):
-    (tmp_path / "windows.iso").write_bytes(bytes(1 << 16))
-    stage = Stage("winlab-test", "2022", None, False, print, progress, frozenset(accepted))
+ODD = "my disks, 100% é #1?"
+
+
+def disk(tmp_path, progress=print, accepted=("microsoft",), parent=None):
+    (iso := tmp_path / f"{ODD}.iso").write_bytes(bytes(1 << 16))
+    stage = Stage("winlab-test", "2022", parent, False, print, progress, frozenset(accepted))
     hardware = {"cores": 1, "memory_mb": 128, "accelerator": "tcg"}
-    return build_disk(
-        stage, iso=tmp_path / "windows.iso", iso_sha256=None, folder=tmp_path / "disks", **hardware
-    )
+    sha256 = hashlib.sha256(iso.read_bytes()).hexdigest()
+    return build_disk(stage, iso=iso, iso_sha256=sha256, folder=tmp_path / ODD, **hardware)
 
 
 def test_windows_is_not_installed_until_its_terms_are_accepted(tmp_path):
@@ -144,10 +147,12 @@ def test_windows_is_not_installed_until_its_terms_are_accepted(tmp_path):
 
 
 @pytest.mark.slow
-def test_qemu_starts_with_its_ports_on_loopback_and_ctrl_c_removes_it(has_builders, tmp_path):
+@pytest.mark.parametrize("layered", [False, True], ids=["from the ISO", "on a layer"])
+def test_qemu_starts_with_its_ports_on_loopback_and_ctrl_c_removes_it(has_builders, tmp_path, layered):
     if not (has_builders and shutil.which("qemu-system-x86_64")):
         pytest.skip("this needs QEMU, and a Packer with its builder")
-    guests, listening = [], []
+    guests, listening, parent = [], [], str(tmp_path / f"{ODD}.qcow2")
+    subprocess.run(["qemu-img", "create", "-q", "-f", "qcow2", parent, "200G"], check=True)
 
     def interrupt_once_booted(line):
         if "Waiting for WinRM" in line:
@@ -160,7 +165,7 @@ def test_qemu_starts_with_its_ports_on_loopback_and_ctrl_c_removes_it(has_builde
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        disk(tmp_path, interrupt_once_booted)
+        disk(tmp_path, interrupt_once_booted, parent=parent if layered else None)
     assert listening == ["127.0.0.1"] * 2  # WinRM and VNC
     assert not guests[0].is_running() or guests[0].status() == psutil.STATUS_ZOMBIE
-    assert list((tmp_path / "disks").iterdir()) == []
+    assert list((tmp_path / ODD).iterdir()) == []

@@ -6,7 +6,7 @@ import pytest
 
 from tests.standins.powershell.host import REMOTE_DESKTOP, Host
 from winlab.home import shipped
-from winlab.images.packer.qemu import write_seed
+from winlab.images.packer.seed import write_seed
 from winlab.labs.ec2.boot import user_data
 
 pytestmark = pytest.mark.slow  # they install PowerShell

@@ -10,7 +10,7 @@ from tests.standins.packer import for_debians_packer, use_new_packer, use_packer
 from winlab.errors import LabError
 from winlab.home import shipped
 from winlab.images.packer.program import Packer
-from winlab.images.packer.qemu import write_seed
+from winlab.images.packer.seed import write_seed
 
 TEMPLATES = shipped("packer")
 

@@ -150,6 +150,12 @@ def test_what_the_lab_lacks_is_told(project, needs, reason):
     assert reason in open_lab(project / "lab.yml").lacks(needs)
 
 
+def test_doctor_names_each_program_and_file_that_is_missing(project, monkeypatch):
+    monkeypatch.setenv("PATH", str(project))
+    missing = [finding.subject for finding in open_lab(project / "lab.yml").check() if not finding.ok]
+    assert missing == [vm.SYSTEM, vm.IMG, "packer", "ISO 2022"]
+
+
 def test_a_missing_iso_stops_a_run_that_must_bake(tmp_path, empty_home):
     (tmp_path / "lab.yml").write_text(LAB)
     with pytest.raises(InputError, match=r"lab.yml:2: isos.2022.path: there is no file"):

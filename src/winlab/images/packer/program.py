@@ -31,6 +31,12 @@ def has_packer() -> bool:
     return sys.platform != "win32" and shutil.which("packer") is not None
 
 
+def find_packer() -> str:
+    if not has_packer():
+        raise LabError("baking on this lab needs Packer, on Linux or macOS", INSTALL)
+    return str(shutil.which("packer"))
+
+
 class Build:
     """A `packer build` that is running."""
 
@@ -105,8 +111,7 @@ class _Finished:
 class Packer:
     def __init__(self, folder: Path, variables: Mapping[str, object], env: Mapping[str, str]) -> None:
         """`folder` holds image.pkr.hcl and, if that needs any, plugins.pkr.hcl."""
-        if not has_packer():
-            raise LabError("baking on this lab needs Packer, on Linux or macOS", INSTALL)
+        find_packer()
         given = {name: value for name, value in variables.items() if value is not None}
         self._env = {
             **os.environ,

@@ -7,11 +7,12 @@ from functools import partial
 from pathlib import Path
 
 from winlab.catalog.load import load_catalog
-from winlab.channels.address import Address, reach
+from winlab.channels.address import reach
 from winlab.channels.channel import Channel
 from winlab.errors import InputError, WinlabError
 from winlab.images import recipe
-from winlab.images.packer.qemu import write_seed
+from winlab.images.packer.program import find_packer
+from winlab.images.packer.seed import write_seed
 from winlab.images.recipe import DEFAULT_OS
 from winlab.images.site import Site
 from winlab.labs.baked import Images
@@ -72,8 +73,7 @@ class QemuLab:
             vm.make_overlay(folder, disk)
             login = write_seed(folder / vm.SEED)
             with closing(vm.VirtualMachine(folder, self._disks.hardware)) as guest:
-                url = f"https://127.0.0.1:{guest.port()}"
-                remote = reach(Address(url, login.user, login.password, thumbprint=login.thumbprint))
+                remote = reach(login.at(guest.port()))
                 start = _while_running(guest, Launcher(guest.name, remote).start_agent)
                 with closing(remote), closing(Machine(guest.name, start, patience=PATIENCE)) as machine:
                     yield machine
@@ -85,8 +85,10 @@ class QemuLab:
             accelerator != "tcg" or self._settings.accelerator == "tcg", "accelerator", accelerator, fix
         )
         checks: dict[str, Callable[[], object]] = {
-            name: partial(vm.program, name) for name in (vm.SYSTEM, vm.IMG)
-        } | {f"ISO {name}": partial(self._disks.iso, name) for name in self._settings.isos}
+            **{name: partial(vm.program, name) for name in (vm.SYSTEM, vm.IMG)},
+            "packer": find_packer,
+            **{f"ISO {name}": partial(self._disks.iso, name) for name in self._settings.isos},
+        }
         for subject, find in checks.items():
             try:
                 yield Finding(True, subject, str(find()))
