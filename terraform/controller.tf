@@ -8,10 +8,9 @@ resource "aws_iam_policy" "controller" {
         Sid    = "Look" # none of these can be limited to a resource
         Effect = "Allow"
         Action = [
-          "ec2:DescribeImages", "ec2:DescribeInstanceTypeOfferings", "ec2:DescribeInstances",
-          "ec2:DescribeKeyPairs", "ec2:DescribeRegions", "ec2:DescribeSecurityGroups", "ec2:DescribeSnapshots",
-          "ec2:DescribeSpotPriceHistory", "ec2:DescribeSubnets", "ec2:DescribeVolumes", "ec2:DescribeVpcs",
-          "pricing:GetProducts",
+          "ec2:DescribeImages", "ec2:DescribeInstances", "ec2:DescribeKeyPairs", "ec2:DescribeRegions",
+          "ec2:DescribeSecurityGroups", "ec2:DescribeSnapshots", "ec2:DescribeSpotPriceHistory",
+          "ec2:DescribeSubnets", "ec2:DescribeVolumes", "ec2:DescribeVpcs", "pricing:GetProducts",
         ]
         Resource = "*"
       },

@@ -12,7 +12,7 @@ from tests.standins.aws.cloud import VirtualClock
 from tests.standins.aws.labs import lab_text
 from tests.standins.aws.wire import RefusalError
 from winlab.images.prune import prune
-from winlab.labs.ec2.amis import BAKE_LEASE
+from winlab.labs.ec2.baking import BAKE_LEASE
 from winlab.results.folder import RunFolder
 
 MATRIX = """

@@ -4,7 +4,7 @@ from tests.standins.baked import record_image
 from winlab.errors import LabError
 from winlab.images.prune import prune
 from winlab.images.site import Stage
-from winlab.labs.ec2 import amis
+from winlab.labs.ec2 import baking
 from winlab.plan.cell import Needs
 
 PAST, FUTURE = "2020-01-01T00:00:00Z", "2120-01-01T00:00:00Z"
@@ -68,12 +68,12 @@ def test_a_baked_image_outlasts_its_machine_and_is_billed(labs, account, cloud, 
         account.image("cut-short", variables["tags"])
         return f"us-east-1:{account.image(stage.name, variables['tags'])}"
 
-    monkeypatch.setattr(amis, "build_with_packer", packer)
+    monkeypatch.setattr(baking, "build_with_packer", packer)
     lab = labs.open()
     [site] = lab.sites()
     image = site.build(Stage("layer", "2022", None, True, work=print, progress=print))
     site.keep(image)
-    cloud.clock.sleep(amis.BAKE_LEASE)
+    cloud.clock.sleep(baking.BAKE_LEASE)
     assert [removal.kind for removal in lab.reap()] == ["image", "snapshot"]
     assert site.has(image)
     assert lab.spent() == pytest.approx(0.71 + 200 * 0.08 / 730 + 0.005)

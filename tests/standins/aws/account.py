@@ -16,7 +16,9 @@ class Account:
     def __init__(self, cloud):
         self.cloud = cloud
         session = boto3.Session("admin", "admin", region_name=REGION)
-        self.ec2, self.ssm = (session.client(name, endpoint_url=cloud.url) for name in ("ec2", "ssm"))
+        self.ec2, self.ssm, self.iam = (
+            session.client(name, endpoint_url=cloud.url) for name in ("ec2", "ssm", "iam")
+        )
 
     def start_over(self, clock, name="default"):
         BackendDict.reset()
@@ -43,6 +45,9 @@ class Account:
         self.cloud.stock = self.image("stock")
         self._before = self.resources()
 
+    def add_instance_profile(self):
+        self.iam.create_instance_profile(InstanceProfileName="machine")
+
     def _template(self, runner):
         data = {"InstanceInitiatedShutdownBehavior": "terminate"}
         made = self.ec2.create_launch_template(LaunchTemplateName=runner, LaunchTemplateData=data)
@@ -51,6 +56,7 @@ class Account:
     def image(self, name, tags=None):
         """An AMI and its snapshot, as Packer leaves them."""
         image = self.cloud.backend.register_image(name)
+        image.root_device_type = "ebs"
         self.cloud.backend.create_tags([image.id, image.ebs_snapshot.id], tags or {"Name": name})
         return image.id
 

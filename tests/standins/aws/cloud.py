@@ -19,7 +19,7 @@ from urllib.parse import urlencode
 os.environ["MOTO_EC2_LOAD_DEFAULT_AMIS"] = "false"  # read on import; they cost a second for each reset
 
 from cryptography.hazmat.primitives.asymmetric import padding
-from cryptography.hazmat.primitives.serialization import load_ssh_public_key
+from cryptography.hazmat.primitives.serialization import load_pem_private_key, load_ssh_public_key
 from moto.core import DEFAULT_ACCOUNT_ID
 from moto.ec2.models import ec2_backends
 from moto.moto_server.werkzeug_app import create_backend_app
@@ -84,6 +84,7 @@ class Cloud:
     def start_over(self, clock):
         self.clock = clock
         self.calls = []  # (action, parameters), without dry runs
+        self.denied = []
         self.guests = {}
         self.allowed = POLICY | {"sts:GetCallerIdentity"}
         self.boot_seconds = self.lag_seconds = 0
@@ -151,6 +152,7 @@ class Cloud:
             raise RefusalError("InvalidParameterValue", "; ".join(wrong))
         dry = params.get("DryRun") == "true"
         if action not in self.allowed or (dry and name in ON_OWN_RESOURCES):
+            self.denied.append(action)
             code = "UnauthorizedOperation" if service == "ec2" else "AccessDenied"
             raise RefusalError(code, f"User: ci is not authorized to perform: {action}")
         if dry:
@@ -179,6 +181,12 @@ class Cloud:
         key = load_ssh_public_key(base64.b64decode(params["PublicKeyMaterial"]))
         self._keys.setdefault(params["KeyName"], (key, self.clock.now()))
         return self._forward(request)
+
+    def _CreateKeyPair(self, request, params):
+        response = self._forward(request)
+        pem = re.search(rb"(?s)<keyMaterial>(.+?)<", response.data)[1]
+        self._keys[params["KeyName"]] = (load_pem_private_key(pem, None).public_key(), self.clock.now())
+        return response
 
     def _RunInstances(self, request, params):
         if known := self._tokens.get(params["ClientToken"]):

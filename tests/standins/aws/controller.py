@@ -27,7 +27,7 @@ from winlab.errors import MachineLostError, WinlabError
 from winlab.images.records import find_image
 from winlab.images.site import Stage
 from winlab.labs import baked, ec2
-from winlab.labs.ec2 import amis
+from winlab.labs.ec2 import baking
 from winlab.labs.ec2.boot import Key
 from winlab.labs.ec2.lab import Ec2Lab
 from winlab.results.folder import RunFolder
@@ -78,7 +78,7 @@ class _Controller(Progress):
         patch.setattr(Key, "generate", _warm_up)
         patch.setattr(ec2, "open_lab", self._open_lab)
         patch.setattr(baked, "image_for", self._image_for)
-        patch.setattr(amis, "build_with_packer", self._packer)
+        patch.setattr(baking, "build_with_packer", self._packer)
         patch.setattr(pipeline, "Workspace", lambda machine, name: Mock(machine=machine, id=name))
         patch.setattr(pipeline, "Leg", lambda *arguments: _Leg(self._tell, *arguments))
         if (project / "out/run.json").exists():

@@ -76,7 +76,7 @@ def disk_gib(needs: Needs, settings: Ec2Settings, image_gib: int) -> int:
 
 
 def offers(
-    types: Sequence[InstanceType], subnets: Mapping[str, str], spot: bool, interrupted: Collection[Offer]
+    types: Sequence[InstanceType], subnets: Mapping[str, str], spot: bool, interrupted: Collection[Offer] = ()
 ) -> list[Offer]:
     """Spot before on demand; within each, the cheapest type in every zone before the next type."""
     markets = [True, False] if spot and len(interrupted) < INTERRUPTIONS else [False]

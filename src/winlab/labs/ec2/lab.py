@@ -131,7 +131,7 @@ class Ec2Lab:
                 sample = Needs(runner="gpu" if self.lacks(Needs()) else "cpu")
                 wish = self._wish(sample, None)
                 order = wish.order(self._settings, infrastructure, self._clock.now())
-                offer = choice.offers(wish.types, infrastructure.subnets, spot=False, interrupted=())[0]
+                offer = choice.offers(wish.types, infrastructure.subnets, spot=False)[0]
                 key_pair = key_request(order, Key.generate())
                 check_may_run(self.account.aws, key_pair, request_for(order, offer), order.tags)
                 fleet = Fleet(self._settings, self.account.aws, self._prices, self._bill, self._connect)

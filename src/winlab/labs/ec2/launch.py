@@ -1,7 +1,8 @@
-"""One RunInstances call after another, until an offer is taken."""
+"""One launch after another, until an offer is taken."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from winlab.labs.ec2.aws import Aws, Json
 from winlab.labs.ec2.boot import Key, user_data
@@ -11,6 +12,8 @@ from winlab.labs.ec2.refusals import NO_CAPACITY, AwsError
 from winlab.labs.ec2.tags import lease_tags, specifications
 from winlab.labs.pool import NoCapacityError
 from winlab.spec.ec2 import Ec2Settings
+
+T = TypeVar("T")
 
 OVER_QUOTA = {"VcpuLimitExceeded", "InstanceLimitExceeded", "MaxSpotInstanceCountExceeded"}
 TRY_ELSEWHERE = NO_CAPACITY | {
@@ -89,26 +92,33 @@ def request_for(order: Order, offer: Offer) -> Json:
 
 def launch(aws: Aws, order: Order, offers: Sequence[Offer]) -> tuple[str, Offer]:
     """The new instance's id, and the offer that it answers."""
+
+    def run_instance(offer: Offer) -> str:
+        # With a token, a request that is sent again after a lost answer starts no second machine.
+        reservation = aws.call(
+            "ec2:RunInstances",
+            settling=JUST_MADE,
+            ClientToken=f"{order.name}-{offers.index(offer)}",
+            KeyName=order.name,
+            **request_for(order, offer),
+        )
+        return str(reservation["Instances"][0]["InstanceId"])
+
+    return first_taken(offers, aws.region, run_instance)
+
+
+def first_taken(offers: Sequence[Offer], region: str, start: Callable[[Offer], T]) -> tuple[T, Offer]:
     refused: dict[Offer, str] = {}
-    for number, offer in enumerate(offers):
+    for offer in offers:
         if any(_rules_out(earlier, code, offer) for earlier, code in refused.items()):
             continue
         try:
-            # With a token, a request that is sent again after a lost answer starts no second machine.
-            reservation = aws.call(
-                "ec2:RunInstances",
-                settling=JUST_MADE,
-                ClientToken=f"{order.name}-{number}",
-                KeyName=order.name,
-                **request_for(order, offer),
-            )
+            return start(offer), offer
         except AwsError as error:
             if error.code not in OVER_QUOTA | TRY_ELSEWHERE | {NO_SPOT_ROLE}:
                 raise
             refused[offer] = error.code
-        else:
-            return reservation["Instances"][0]["InstanceId"], offer
-    raise _no_capacity(aws.region, refused)
+    raise _no_capacity(region, refused)
 
 
 def _rules_out(earlier: Offer, code: str, offer: Offer) -> bool:

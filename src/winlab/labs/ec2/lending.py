@@ -50,8 +50,8 @@ class Lending:
     def __init__(
         self, settings: Ec2Settings, infrastructure: Infrastructure, fleet: Fleet, clock: Clock
     ) -> None:
-        self.infrastructure = infrastructure
-        self.closed = threading.Event()
+        self._infrastructure = infrastructure
+        self._closed = threading.Event()
         self._settings, self._fleet, self._clock = settings, fleet, clock
         self._pools = {
             runner: Pool[Instance](
@@ -69,8 +69,8 @@ class Lending:
         def start() -> Instance:
             if held and (instance := self._fleet.attach(held)):
                 return instance
-            order = wish.order(self._settings, self.infrastructure, self._clock.now())
-            subnets, spot = self.infrastructure.subnets, self._settings.spot
+            order = wish.order(self._settings, self._infrastructure, self._clock.now())
+            subnets, spot = self._infrastructure.subnets, self._settings.spot
             return self._fleet.start(order, offers(wish.types, subnets, spot, set(self._fleet.interrupted)))
 
         with self._pools[wish.runner].lend(fits, start) as instance:
@@ -92,11 +92,11 @@ class Lending:
         self._fleet.tend()
 
     def _keep_tending(self) -> None:
-        while not self.closed.wait(TEND_SECONDS):
+        while not self._closed.wait(TEND_SECONDS):
             self.tend()
 
     def close(self) -> None:
-        self.closed.set()
+        self._closed.set()
         for pool in self._pools.values():
             pool.close()
         self._fleet.close()
