@@ -51,6 +51,14 @@ class Preparing(Protocol):
 
 
 @runtime_checkable
+class Surveying(Protocol):
+    """A lab that learns what its machines have only by asking them."""
+
+    def confirm(self, needs: Needs) -> None:
+        """Raises what `lend` would if no machine fits. It waits for answers, but for no free slot."""
+
+
+@runtime_checkable
 class Booting(Protocol):
     """A lab whose machines take long to start and are kept warm, so the order of cells matters."""
 

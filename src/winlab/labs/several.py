@@ -9,7 +9,7 @@ from pathlib import Path
 from winlab.errors import InputError, LabError
 from winlab.home import home
 from winlab.labs import registry
-from winlab.labs.lab import Finding, Lab, Preparing
+from winlab.labs.lab import Finding, Lab, Preparing, Surveying
 from winlab.labs.money import Estimate, Metered
 from winlab.machine.client import AbandonedError, Machine
 from winlab.plan.cell import Cell, Needs
@@ -55,6 +55,19 @@ class Several:
         for lab in self.labs:
             if isinstance(lab, Preparing) and (its := [each for each in needs if not lab.lacks(each)]):
                 lab.prepare(its)
+
+    def confirm(self, needs: Needs) -> None:
+        able = [lab for lab in self.labs if not lab.lacks(needs)]
+        asking = [lab for lab in able if isinstance(lab, Surveying)]
+        if len(asking) < len(able):  # one is sure without asking
+            return
+        for lab in asking:
+            try:
+                lab.confirm(needs)
+                return
+            except LabError:
+                if lab is asking[-1]:
+                    raise
 
     @contextmanager
     def lend(self, needs: Needs, resume: str | None = None) -> Iterator[Machine]:

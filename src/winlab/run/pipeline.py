@@ -10,6 +10,7 @@ from typing import Any
 
 from winlab.errors import LabError, MachineLostError, UnavailableError, WinlabError
 from winlab.images.installed import portable_part
+from winlab.labs.lab import Surveying
 from winlab.machine.masking import Mask
 from winlab.machine.workspace import Workspace, new_workspace_id
 from winlab.plan.cell import Cell, Step
@@ -46,6 +47,8 @@ def advance(cell: Cell, context: Context) -> CellResult | None:
         journal = read_journal(folder) or Journal(workspace=new_workspace_id())
         if due := _legs_due(cell, journal):
             later = [step for leg in due[1:] for step in leg]
+            if not (journal.legs or journal.holder):
+                _confirm_runners(cell, later, context)
             journal = _run_leg_somewhere(cell, journal, due[0], later, context)
         if not _legs_due(cell, journal):
             verdict = judge(cell, journal.steps, context.folder.path)
@@ -88,6 +91,14 @@ def _legs_due(cell: Cell, journal: Journal) -> list[list[Step]]:
     legs = legs_of(cell)
     done = next((n for n, leg in enumerate(legs, 1) if any(step.name == last for step in leg)), 0)
     return [leg for leg in legs[done:] if any(is_due(step, cell, journal.steps) for step in leg)]
+
+
+def _confirm_runners(cell: Cell, later: Sequence[Step], context: Context) -> None:
+    """A build of hours must not end in the news that no machine can run its tests."""
+    if isinstance(context.lab, Surveying):
+        for runner in dict.fromkeys(step.runs_on for step in later):
+            context.progress.doing(cell.id, "waiting for a machine")
+            context.lab.confirm(replace(cell.needs, runner=runner))
 
 
 def _run_leg_somewhere(

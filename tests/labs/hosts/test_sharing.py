@@ -127,6 +127,16 @@ def test_a_cell_that_no_host_fits_is_unavailable(host, controller, needs, said):
         controller(host.entry(name="build1")).lend(needs).__enter__()
 
 
+@pytest.mark.parametrize("lab", ["lab.yml", "list.yml"])
+def test_a_gpu_step_that_no_host_fits_is_reported_before_anything_is_built(box, host, tmp_path, lab):
+    write_lab(tmp_path, host.entry(name="build1"))
+    (tmp_path / "list.yml").write_text("labs: [lab.yml]")
+    matrix = "steps: [{name: build, run: job build 0}, {name: test, run: job test 0, runs-on: gpu}]"
+    cell = run_matrix(tmp_path / "project", matrix, "--lab", tmp_path / lab).cell
+    assert (cell["status"], box.ran()) == ("unavailable", [])
+    assert "build1 lacks a GPU" in cell["reason"]
+
+
 class TestGpus:
     @pytest.fixture
     def gpus(self, boxes):

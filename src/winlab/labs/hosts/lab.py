@@ -54,7 +54,7 @@ class HostsLab:
         self._controller = Controller()
 
     def lacks(self, needs: Needs) -> str | None:
-        """What the hosts have is known only once they are asked, which `lend` does."""
+        """What the hosts have is known only once they are asked, which `confirm` and `lend` do."""
         if needs.sdk and not needs_msvc(needs):
             return "A Windows SDK needs an MSVC toolset."
         return resolver.lacks(portable_part(needs))
@@ -67,6 +67,11 @@ class HostsLab:
                 if state.failure:
                     state.survey = state.failure = None
             self._survey_all()
+
+    def confirm(self, needs: Needs) -> None:
+        with self._changed:
+            while not self._fitting(needs):
+                self._changed.wait(POLL)
 
     @contextmanager
     def lend(self, needs: Needs, resume: str | None = None) -> Iterator[Machine]:
