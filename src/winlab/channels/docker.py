@@ -27,17 +27,15 @@ class Container:
     def run(self, command: str, stdin: bytes = b"") -> Completed:
         name, streams = self._exec(command)
         try:
-            with suppress(
-                ChannelLostError
-            ):  # it may end before it has read all; its exit code then tells why
+            with suppress(ChannelLostError):  # a program that stops reading has its reason in its output
                 streams.send(stdin)
             stdout = streams.finish()
         finally:
             streams.close()
         for _ in range(100):  # the engine records the exit a moment after it closes the streams
             state = self._engine.request("GET", f"/exec/{name}/json")
-            if not state["Running"]:
-                return Completed(state["ExitCode"], stdout, streams.stderr)
+            if not state["Running"] and state["ExitCode"] is not None:
+                return Completed(state["ExitCode"] & 0xFFFFFFFF, stdout, streams.stderr)
             time.sleep(0.05)
         raise ChannelLostError(f"the line to container {self._name[:12]} dropped")
 

@@ -3,14 +3,11 @@
 import shutil
 import socket
 import ssl
-import subprocess
-import threading
-from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from winlab.channels.channel import ChannelLostError
+from winlab.channels.relay import relay
 from winlab.channels.remote import AccessError
 from winlab.errors import LabError
 
@@ -34,6 +31,8 @@ def dial(host: str, certificates: Path | None) -> socket.socket:
             f"the certificate of {host} is not trusted: {error.verify_message}",
             f"Check that {certificates}/ca.pem signed it, and that it names this host.",
         ) from None
+    except PermissionError:
+        raise AccessError(f"you may not use {host}", "Join the group that owns it, usually docker.") from None
     except OSError as error:
         raise ChannelLostError(
             f"no Docker engine answers at {host}: {error.strerror or error}",
@@ -71,37 +70,4 @@ def dial_through_program(host: str) -> socket.socket:
         raise LabError(
             f"reaching {host} takes the docker program, which is not on PATH", "Install the Docker CLI."
         )
-    process = subprocess.Popen(
-        [program, "--host", host, "system", "dial-stdio"], stdin=subprocess.PIPE, stdout=subprocess.PIPE
-    )
-    ours, theirs = socket.socketpair()
-    assert process.stdin
-    assert process.stdout
-    stdin, stdout = process.stdin, process.stdout
-
-    def write(data: bytes) -> None:
-        stdin.write(data)
-        stdin.flush()
-
-    def upward() -> None:
-        _copy(theirs.recv, write)
-        with suppress(OSError):
-            stdin.close()
-
-    def downward() -> None:
-        with stdout, theirs:
-            _copy(stdout.read1, theirs.sendall)  # type: ignore[attr-defined]
-            with suppress(OSError):
-                theirs.shutdown(socket.SHUT_RDWR)
-        process.terminate()
-        process.wait()
-
-    for relay in (upward, downward):
-        threading.Thread(target=relay, daemon=True).start()
-    return ours
-
-
-def _copy(read: Callable[[int], bytes], write: Callable[[bytes], None]) -> None:
-    with suppress(OSError):
-        while data := read(1 << 16):
-            write(data)
+    return relay([program, "--host", host, "system", "dial-stdio"], half_close=True)

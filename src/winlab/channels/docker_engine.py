@@ -33,7 +33,11 @@ class Engine:
 
     @functools.cached_property
     def version(self) -> dict[str, Any]:
-        return dict(json.loads(self._exchange("GET", "/version", None)))
+        try:
+            return dict(json.loads(self._exchange("GET", "/version", None)))
+        except (ValueError, TypeError):
+            fix = "Correct `host` in the lab file."
+            raise LabError(f"what answers at {self.host} is no Docker engine", fix) from None
 
     def request(self, method: str, path: str, body: object = None, **query: str) -> Any:
         """The JSON of the answer, or None if it has no body."""

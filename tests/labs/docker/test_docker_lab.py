@@ -3,6 +3,7 @@ import shutil
 import tempfile
 import time
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -148,6 +149,13 @@ def test_what_the_engine_cannot_give_is_told(engine):
     with pytest.raises(LabError, match="runs linux containers"):
         lab.prepare([Needs()])
     assert not engine.containers
+
+
+def test_another_web_server_is_not_taken_for_an_engine(engine):
+    engine.SystemVersion = lambda *_: (200, "<html>")
+    with mock.patch("tests.standins.docker.spec.check_answer"):
+        [finding] = open_lab(engine).check()
+    assert "is no Docker engine" in finding.detail
 
 
 def test_doctor_tells_an_absent_engine_from_an_untrusted_one(tmp_path):

@@ -85,7 +85,8 @@ class Engine:
         if name in self.registry:
             self.images.add(name)
         else:
-            lines.append({"error": "no matching manifest for windows/amd64 10.0.17763 in the manifest list"})
+            said = "no matching manifest for windows/amd64 10.0.17763 in the manifest list"
+            lines.append({"errorDetail": {"message": said}})  # its twin `error` is deprecated
         return 200, "".join(f"{json.dumps(line)}\r\n" for line in lines)
 
     def ImageDelete(self, query, body, name):

@@ -23,7 +23,8 @@ class EngineImages:
             return
         # Once a pull has begun, its failure is only a line of the progress.
         for line in self._engine.raw("POST", "/images/create", fromImage=image).splitlines():
-            if error := json.loads(line or "{}").get("error"):
+            progress = json.loads(line or "{}")
+            if error := progress.get("errorDetail", {}).get("message") or progress.get("error"):
                 raise LabError(
                     f"could not pull {image}: {error}",
                     "An image may not be newer than its host. Set the matrix's `os` to the host's Windows.",
