@@ -17,6 +17,7 @@ os.environ.update(
     AWS_EC2_METADATA_DISABLED="true",
     AWS_ENDPOINT_URL="http://127.0.0.1:9",
     CHECKPOINT_DISABLE="1",
+    KRB5_CONFIG=os.devnull,
     POWERSHELL_TELEMETRY_OPTOUT="1",
     POWERSHELL_UPDATECHECK="Off",
     WINLAB_HOME=os.environ.get("WINLAB_TEST_HOME") or str(user_cache_path("winlab-tests")),

@@ -1,13 +1,17 @@
 import random
 import socket
+import ssl
 import threading
 import traceback
 
 import pytest
+import spnego.tls
+from cryptography.hazmat.primitives import serialization
 
 from tests.standins.fault_proxy import FaultProxy
-from tests.standins.sshd import free_port
+from tests.standins.sshd import free_port, ipv6_loopback
 from tests.standins.winrm.endpoint import Endpoint
+from tests.standins.winrm.logon import Logon
 from tests.standins.winrm.soap import FaultError
 from winlab.channels.address import Address, reach
 from winlab.channels.channel import ChannelLostError
@@ -16,15 +20,6 @@ from winlab.channels.remote import AccessError, Completed, HungUpError
 pytest_plugins = ["tests.standins.hosts"]
 
 ALL = ("ntlm", "basic", "credssp", "certificate")
-
-
-@pytest.fixture
-def cat(windows):
-    """A command that gives its input back."""
-    windows.write(
-        r"C:\cat.py", "a, b = open(0, 'rb', 0), open(1, 'wb', 0)\nwhile b.write(a.read(1 << 16)): pass\n"
-    )
-    return rf"{windows.shell[0]} C:\cat.py"
 
 
 def fail_once(action, fault):
@@ -38,7 +33,9 @@ def fail_once(action, fault):
     return hook
 
 
-@pytest.mark.parametrize(("https", "auth"), [*((True, auth) for auth in ALL), (False, "ntlm")])
+@pytest.mark.parametrize(
+    ("https", "auth"), [*((True, auth) for auth in ALL), (False, "ntlm"), (False, "credssp")]
+)
 def test_each_way_of_logging_on_runs_a_command(windows, https, auth):
     with Endpoint(windows, https=https, methods=(auth,)) as endpoint:
         client = {"certificate": endpoint.certificates.client, "key": endpoint.certificates.client_key}
@@ -56,9 +53,42 @@ def test_sends_fill_the_envelope_that_the_server_takes(windows, cat, kilobytes):
         assert endpoint.service.counts["Send"] == {150: 7, 500: 2}[kilobytes]
 
 
-def test_a_user_who_may_not_read_the_settings_can_still_run(endpoint):
-    endpoint.service.before = fail_once("Get", "denied")
-    assert reach(endpoint.address()).run("echo hi").stdout == b"hi\r\n"
+@pytest.mark.parametrize("version", [ssl.TLSVersion.TLSv1_2, ssl.TLSVersion.TLSv1_3])
+def test_credssp_over_http_seals_a_long_message_record_by_record(windows, cat, monkeypatch, version):
+    def limited(usage):
+        made = spnego.tls.default_tls_context(usage)
+        made.context.maximum_version = version
+        return made
+
+    monkeypatch.setattr("spnego._credssp.default_tls_context", limited)
+    data = random.Random(2).randbytes(700_000)
+    with Endpoint(windows, https=False, methods=("credssp",)) as endpoint:
+        assert reach(endpoint.address(auth="credssp")).run(cat, data).stdout == data
+        assert not endpoint.bad_requests
+
+
+@pytest.mark.parametrize("auth", ["ntlm", "credssp"])
+def test_a_user_who_may_not_read_the_settings_can_still_run(windows, auth):
+    with Endpoint(windows, methods=(auth,)) as endpoint:
+        endpoint.service.before = fail_once("Get", "denied")
+        assert reach(endpoint.address(auth=auth)).run("echo hi").stdout == b"hi\r\n"
+
+
+@pytest.mark.parametrize("https", [True, False])
+def test_an_ipv6_address(windows, https):
+    with Endpoint(windows, https=https, host=ipv6_loopback()) as endpoint:
+        address = endpoint.address(thumbprint=endpoint.certificates.thumbprint)
+        assert reach(address).settings()
+        assert address.name == f"[::1]:{endpoint.port}"
+
+
+@pytest.mark.parametrize("https", [True, False])
+def test_proxy_variables_are_ignored(windows, monkeypatch, https):
+    for name in ("http_proxy", "https_proxy", "all_proxy"):
+        monkeypatch.setenv(name, f"http://127.0.0.1:{free_port()}")
+    monkeypatch.setenv("no_proxy", "")
+    with Endpoint(windows, https=https) as endpoint:
+        assert reach(endpoint.address()).settings()
 
 
 def test_a_busy_send_is_repeated(endpoint, cat):
@@ -73,10 +103,11 @@ def test_a_send_that_timed_out_is_not_repeated(endpoint, cat):
     assert endpoint.service.counts["Send"] == 1
 
 
+@pytest.mark.parametrize("auth", ["ntlm", "credssp"])
 @pytest.mark.parametrize("https", [True, False])
-def test_a_channel_outlives_a_socket_that_was_closed_while_idle(windows, cat, https):
-    with Endpoint(windows, https=https) as endpoint:
-        channel = reach(endpoint.address()).start(cat)
+def test_a_channel_outlives_a_socket_that_was_closed_while_idle(windows, cat, https, auth):
+    with Endpoint(windows, https=https, methods=(auth,)) as endpoint:
+        channel = reach(endpoint.address(auth=auth)).start(cat)
         endpoint.drop_connections()
         channel.send(b"still here")
         assert channel.receive(60) == b"still here"
@@ -141,6 +172,43 @@ class TestTrust:
             reach(endpoint.address(thumbprint="AB" * 20, password="wrong")).run("echo hi")
         assert not endpoint.logons
 
+    def test_the_systems_store_is_trusted(self, endpoint, monkeypatch):
+        monkeypatch.delenv("REQUESTS_CA_BUNDLE", raising=False)
+        monkeypatch.setenv("SSL_CERT_FILE", str(endpoint.certificates.ca))
+        assert reach(endpoint.address(ca=None)).settings()
+
+    def test_a_file_that_holds_no_authority_is_named(self, endpoint):
+        with pytest.raises(AccessError, match=r"client\.key holds no certificate"):
+            reach(endpoint.address(ca=endpoint.certificates.client_key)).settings()
+
+    def test_a_client_key_with_a_passphrase(self, windows, tmp_path):
+        with Endpoint(windows, methods=("certificate",)) as endpoint:
+            key = serialization.load_pem_private_key(endpoint.certificates.client_key.read_bytes(), None)
+            locked = serialization.BestAvailableEncryption(b"open sesame")
+            pem = key.private_bytes(serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, locked)
+            (tmp_path / "key").write_bytes(pem)
+            logon = {
+                "auth": "certificate",
+                "certificate": endpoint.certificates.client,
+                "key": tmp_path / "key",
+            }
+            assert reach(endpoint.address(password="open sesame", **logon)).settings()
+            with pytest.raises(AccessError, match="give it as `password`"):
+                reach(endpoint.address(password=None, **logon)).settings()
+
+    def test_an_answer_in_the_clear_is_not_believed(self, windows, monkeypatch):
+        monkeypatch.setattr(Logon, "seal", lambda _, message: ("application/soap+xml", message))
+        with Endpoint(windows, https=False) as endpoint, pytest.raises(AccessError, match="not encrypted"):
+            reach(endpoint.address()).settings()
+
+    def test_a_redirect_is_not_followed(self, endpoint, monkeypatch):
+        def redirect(handler, *_):
+            handler._reply(307, headers=[("Location", f"http://127.0.0.1:{free_port()}/wsman")])
+
+        monkeypatch.setattr("tests.standins.winrm.endpoint._Handler._serve", redirect)
+        with pytest.raises(AccessError, match="redirect"):
+            reach(endpoint.address()).settings()
+
     def test_basic_is_never_sent_without_tls(self, windows):
         with Endpoint(windows, https=False, methods=ALL) as endpoint:
             with pytest.raises(AccessError, match="needs HTTPS"):
@@ -169,6 +237,10 @@ class TestAdvice:
     def test_a_method_that_is_turned_off_is_not_a_wrong_password(self, windows, auth, offered, fix):
         with Endpoint(windows, methods=(offered,)) as endpoint, pytest.raises(AccessError, match=fix):
             reach(endpoint.address(auth=auth)).run("echo hi")
+
+    def test_a_password_that_basic_cannot_carry(self, endpoint):
+        with pytest.raises(AccessError, match="only Latin-1"):
+            reach(endpoint.address(auth="basic", password="пароль")).settings()
 
     def test_a_closed_port(self):
         with pytest.raises(HungUpError, match="Listener"):

@@ -4,6 +4,7 @@ import threading
 import pytest
 import requests
 
+from winlab.channels.address import Address
 from winlab.channels.wsman_http import Adapter
 
 CHALLENGE = b"HTTP/1.1 401 \r\nContent-Length: 0\r\nWWW-Authenticate: Negotiate TlRMTVNTUAACAAAA\r\n\r\n"
@@ -23,7 +24,7 @@ def ask(adapter, answer):
 
 def test_a_challenge_that_is_cut_at_any_byte_is_a_lost_line_and_no_refusal():
     for length in range(len(CHALLENGE)):
-        adapter = Adapter(None)
+        adapter = Adapter(Address("http://127.0.0.1"))
         with pytest.raises(requests.ConnectionError):
             ask(adapter, CHALLENGE[:length])
         assert (adapter.refused, adapter.offered) == (False, None)

@@ -23,6 +23,15 @@ def bare_root():
 
 
 @pytest.fixture
+def cat(windows):
+    """A command that gives its input back."""
+    windows.write(
+        r"C:\cat.py", "a, b = open(0, 'rb', 0), open(1, 'wb', 0)\nwhile b.write(a.read(1 << 16)): pass\n"
+    )
+    return rf"{windows.shell[0]} C:\cat.py"
+
+
+@pytest.fixture
 def endpoint(windows):
     with Endpoint(windows) as endpoint:
         yield endpoint

@@ -18,7 +18,7 @@ WINRM_PORTS = {"http": 5985, "https": 5986}
 class Address:
     url: str  # https://host[:5986] or http://host[:5985] for WinRM; ssh://[user@]host[:22]
     user: str | None = None
-    password: str | None = field(default=None, repr=False)  # over SSH, also the passphrase of `key`
+    password: str | None = field(default=None, repr=False)  # or the passphrase of `key`
     key: Path | None = None  # the private key for SSH, or of `certificate`
     thumbprint: str | None = None  # trust this alone: a certificate's hash in hex, or SSH's SHA256:...
     verify: bool = True  # False trusts whoever answers
@@ -43,6 +43,11 @@ class Address:
         return parts.netloc.rpartition("@")[2].lstrip("[")[: len(parts.hostname or "")]
 
     @property
+    def bracketed(self) -> str:
+        """The host, as it is written before a port."""
+        return f"[{self.host}]" if ":" in self.host else self.host
+
+    @property
     def port(self) -> int | None:
         """None leaves the port to ssh_config."""
         return urlsplit(self.url).port or WINRM_PORTS.get(self.scheme)
@@ -55,7 +60,7 @@ class Address:
     def name(self) -> str:
         """The host, with its port if that is not the usual one."""
         usual = self.port in (None, WINRM_PORTS.get(self.scheme, 22))
-        return self.host if usual else f"{self.host}:{self.port}"
+        return self.host if usual else f"{self.bracketed}:{self.port}"
 
 
 def reach(address: Address) -> Remote:
@@ -69,8 +74,8 @@ def reach(address: Address) -> Remote:
     return WinRM(address)
 
 
-def unreachable(error: BaseException, host: str, port: int, listen: str) -> ChannelLostError | None:
-    """Says why no connection came about, if `error` means that. `listen` is what starts the service."""
+def unreachable(error: BaseException, host: str, port: int, listen: str) -> ChannelLostError:
+    """Says why no connection came about. `listen` is what starts the service."""
     if isinstance(error, socket.gaierror):
         return SilenceError(
             f"the name {host} does not resolve",
@@ -78,10 +83,8 @@ def unreachable(error: BaseException, host: str, port: int, listen: str) -> Chan
         )
     if isinstance(error, ConnectionRefusedError):
         return HungUpError(f"port {port} on {host} is closed", f"On the host, as administrator: {listen}")
-    if isinstance(error, OSError):
-        return SilenceError(
-            f"port {port} on {host} does not answer",
-            "If the host is up, open its firewall, as administrator: "
-            f"New-NetFirewallRule -DisplayName winlab -Protocol TCP -LocalPort {port}",
-        )
-    return None
+    return SilenceError(
+        f"port {port} on {host} does not answer",
+        "If the host is up, open its firewall, as administrator: "
+        f"New-NetFirewallRule -DisplayName winlab -Protocol TCP -LocalPort {port}",
+    )

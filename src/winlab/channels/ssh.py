@@ -1,72 +1,36 @@
 """Commands over SSH, to the OpenSSH server of Windows."""
 
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 import paramiko
-from fabric import Connection
 
-from winlab.channels.address import Address
 from winlab.channels.channel import ChannelLostError
+from winlab.channels.lines import LONGEST_RUN, Lines
 from winlab.channels.remote import Completed
-from winlab.channels.ssh_logon import hang_up, log_on
-
-WINDOW = 16 << 20  # the default of 2 MB holds a far host to 40 MB/s
-LONGEST_RUN = 600.0
-_DROPPED = (OSError, EOFError, paramiko.SSHException)
+from winlab.channels.ssh_logon import DROPPED, WINDOW, Tunnel, log_on
 
 
-class SSH:
-    def __init__(self, address: Address) -> None:
-        self.address = address
-        self._lock = threading.Lock()
-        self._idle: list[Connection] = []
-
+class SSH(Lines[Tunnel]):
     def start(self, command: str) -> "Command":
-        connection = self._connection()
+        line = self._take_idle() or log_on(self.address)
         try:
-            with _within(self.address.timeout, connection):
-                session = connection.transport.open_session(window_size=WINDOW)
+            with line.within(self.address.timeout):
+                session = line.transport.open_session(window_size=WINDOW)
                 # The server's DefaultShell may be cmd or PowerShell. Both pass this on unchanged.
                 session.exec_command(f'cmd.exe /d /c "{command}"')
-        except _DROPPED as error:
-            hang_up(connection)
+        except DROPPED as error:
+            line.hang_up()
             raise ChannelLostError(f"{self.address.name} did not start a command: {error}") from None
-        return Command(self, connection, session)
-
-    def run(self, command: str, stdin: bytes = b"") -> Completed:
-        process = self.start(command)
-        try:
-            return process.finish(stdin)
-        finally:
-            process.close()
-
-    def close(self) -> None:
-        with self._lock:
-            idle, self._idle = self._idle, []
-        for connection in idle:
-            hang_up(connection)
-
-    def release(self, connection: Connection) -> None:
-        with self._lock:
-            self._idle.append(connection)
-
-    def _connection(self) -> Connection:
-        with self._lock:
-            while self._idle:
-                if (connection := self._idle.pop()).is_connected:
-                    return connection
-                hang_up(connection)
-        return log_on(self.address)
+        return Command(self, line, session)
 
 
 class Command:
-    """A channel to one process. It has its connection to itself, so losing it loses no other."""
+    """A channel to one process."""
 
-    def __init__(self, ssh: SSH, connection: Connection, session: paramiko.Channel) -> None:
-        self._ssh, self._connection, self._session = ssh, connection, session
+    def __init__(self, ssh: SSH, line: Tunnel, session: paramiko.Channel) -> None:
+        self._ssh, self._line, self._session = ssh, line, session
         self._stderr = b""
         self._finished = False
         self._closed = False
@@ -93,7 +57,7 @@ class Command:
         except ChannelLostError:
             if not self._session.closed:  # a program that stops reading has its reason in its output
                 raise
-        with suppress(*_DROPPED):
+        with suppress(*DROPPED):
             self._session.shutdown_write()
         return self._ending(b"".join(iter(lambda: self._read(LONGEST_RUN), b"")))
 
@@ -102,10 +66,10 @@ class Command:
             return
         self._closed = True
         if self._finished:
-            self._ssh.release(self._connection)
+            self._ssh.keep(self._line)
         else:
-            hang_up(self._connection)
-        with suppress(*_DROPPED):
+            self._line.hang_up()
+        with suppress(*DROPPED):
             self._session.close()
 
     def _read(self, timeout: float) -> bytes:
@@ -118,8 +82,8 @@ class Command:
                     return self._session.recv(WINDOW)
                 self._drain_stderr()
                 # A quiet program looks like a dead line, until the server is asked something.
-                with _within(prompt, self._connection):
-                    self._session.get_transport().global_request("keepalive@openssh.com")
+                with self._line.within(prompt):
+                    self._line.transport.global_request("keepalive@openssh.com")
             raise TimeoutError
 
     def _drain_stderr(self) -> None:
@@ -140,17 +104,5 @@ class Command:
             yield
         except TimeoutError:
             raise ChannelLostError(f"{self._ssh.address.name} has gone silent") from None
-        except _DROPPED:
+        except DROPPED:
             raise ChannelLostError(f"the line to {self._ssh.address.name} dropped") from None
-
-
-@contextmanager
-def _within(seconds: float, connection: Connection) -> Iterator[None]:
-    """Hang up if the block takes longer: paramiko's requests have no timeout of their own."""
-    watchdog = threading.Timer(seconds, hang_up, [connection])
-    watchdog.daemon = True
-    watchdog.start()
-    try:
-        yield
-    finally:
-        watchdog.cancel()

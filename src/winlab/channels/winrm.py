@@ -13,6 +13,7 @@ from xml.sax.saxutils import escape
 
 from winlab.channels.address import Address
 from winlab.channels.channel import ChannelLostError
+from winlab.channels.lines import LONGEST_RUN, Lines
 from winlab.channels.remote import AccessError, Completed
 from winlab.channels.wsman import SHELL, SMALLEST_ENVELOPE, TIMED_OUT, TRANSFER, FaultError, WSMan
 from winlab.errors import LabError
@@ -24,7 +25,6 @@ BUSY = 170
 LARGEST_ENVELOPE = 8 << 20
 HEADER_ROOM = 2048
 LONGEST_POLL = 20.0
-LONGEST_RUN = 600.0
 GOODBYE_SECONDS = 2.0
 
 # A killed controller cannot delete its shells, so they are told to expire long before the default two hours.
@@ -35,13 +35,11 @@ _NEW_SHELL = (
 )
 
 
-class WinRM:
+class WinRM(Lines[WSMan]):
     def __init__(self, address: Address) -> None:
-        self.address = address
-        self._lock = threading.Lock()
+        super().__init__(address)
         self._settings: dict[str, int] | None = None
-        self._idle: list[WSMan] = []  # logged on, which takes five round trips
-        self._abandoned: list[str] = []  # shells that count against the user's quota until they are deleted
+        self._abandoned: set[str] = set()  # shells that count against the user's quota until they are deleted
 
     def settings(self) -> dict[str, int]:
         """The server's limits. Empty for a user who may not read them."""
@@ -75,26 +73,14 @@ class WinRM:
             raise
         return Command(self, line, shell, started.findtext(".//{*}CommandId", ""))
 
-    def run(self, command: str, stdin: bytes = b"") -> Completed:
-        process = self.start(command)
-        try:
-            return process.finish(stdin)
-        finally:
-            process.close()
-
     def close(self) -> None:
         self.tidy()
-        with self._lock:
-            idle, self._idle = self._idle, []
-        for line in idle:
-            line.hang_up()
+        super().close()
 
     def release(self, line: WSMan, shell: str | None = None) -> None:
-        with self._lock:
-            if shell:
-                self._abandoned.append(shell)
-            if not line.broken:
-                self._idle.append(line)
+        if shell:
+            self._abandoned.add(shell)
+        self.keep(line)
 
     def tidy(self) -> None:
         """Delete abandoned shells now if that is quick; otherwise the next command does."""
@@ -105,8 +91,7 @@ class WinRM:
             self.release(line)
 
     def _line(self) -> WSMan:
-        with self._lock:
-            return self._idle.pop() if self._idle else WSMan(self.address)
+        return self._take_idle() or WSMan(self.address)
 
     def _create_shell(self, line: WSMan) -> str:
         try:
@@ -121,11 +106,10 @@ class WinRM:
         return created.findtext(".//{*}Selector[@Name='ShellId']", "")
 
     def _delete_abandoned(self, line: WSMan, seconds: float | None = None) -> None:
-        for shell in list(self._abandoned):
+        for shell in self._abandoned.copy():
             with suppress(FaultError):  # it is gone already
                 line.request(f"{TRANSFER}/Delete", shell=shell, seconds=seconds)
-            with self._lock, suppress(ValueError):
-                self._abandoned.remove(shell)
+            self._abandoned.discard(shell)
 
 
 class Command:

@@ -2,8 +2,9 @@
 
 import hashlib
 import ssl
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
+from requests import TooManyRedirects
 from urllib3.exceptions import ConnectTimeoutError
 from winrm.exceptions import WinRMTransportError
 
@@ -11,36 +12,16 @@ from winlab.channels.address import Address, unreachable
 from winlab.channels.remote import AccessError, HungUpError, SilenceError
 from winlab.errors import LabError
 
-AS_ADMINISTRATOR = "On the host, as administrator:"
+_SCHEMES = "WinRM takes https:// on port 5986, and http:// on port 5985."
 
 # What a server that takes the method says in WWW-Authenticate, and the setting that turns it on.
 _METHODS = {
     "ntlm": (("negotiate", "ntlm"), "Negotiate"),
-    "kerberos": (("negotiate", "kerberos"), "Kerberos"),
+    "kerberos": (("kerberos",), "Kerberos"),
     "credssp": (("credssp",), "CredSSP"),
     "certificate": (("secprofile/https/mutual",), "Certificate"),
     "basic": (("basic",), "Basic"),
 }
-
-# The least that a parallel build needs, and where the setting lives.
-_QUOTAS = {
-    "MaxMemoryPerShellMB": (4096, 2147483647, "Shell"),
-    "MaxProcessesPerShell": (100, 2147483647, "Shell"),
-    "MaxShellsPerUser": (10, 100, "Shell"),
-    "MaxConcurrentOperationsPerUser": (50, 1500, "Service"),
-}
-
-
-def small_quotas(settings: Mapping[str, int], slots: int) -> Iterator[tuple[str, str]]:
-    """Each quota that is too small for builds, with its fix."""
-    for name, (least, advised, folder) in _QUOTAS.items():
-        if name == "MaxShellsPerUser":  # one for each slot, and as many again that have lost their line
-            least, advised = max(least, 2 * slots), max(advised, 4 * slots)
-        if 0 < settings.get(name, 0) < least:  # 0 means no limit
-            yield (
-                f"the quota {name} is {settings[name]}, too small for builds",
-                rf"{AS_ADMINISTRATOR} Set-Item WSMan:\localhost\{folder}\{name} {advised}",
-            )
 
 
 def explain_refusal(address: Address, offered: str | None, redialled: bool) -> LabError:
@@ -52,17 +33,20 @@ def explain_refusal(address: Address, offered: str | None, redialled: bool) -> L
         return HungUpError(f"the line to {address.name} dropped during the logon")
     if address.auth == "kerberos":
         return AccessError(
-            f"{address.name} rejected the Kerberos ticket", f"Get a new one: kinit {address.login or ''}"
+            f"{address.name} rejected the Kerberos ticket",
+            "Put the user in its group Administrators or Remote Management Users, and check: w32tm /resync",
         )
     if address.auth == "certificate":
         return AccessError(
             f"{address.name} does not accept the client certificate",
-            rf"{AS_ADMINISTRATOR} New-Item WSMan:\localhost\ClientCertificate -Subject USER@localhost"
-            " -URI * -Issuer THUMBPRINT -Credential (Get-Credential)",
+            r"On the host, as administrator: New-Item WSMan:\localhost\ClientCertificate"
+            " -Subject USER@localhost -URI * -Issuer THUMBPRINT -Credential (Get-Credential)",
         )
     return AccessError(
         f"{address.name} rejected the password of {address.login}",
-        f"Correct `user` or `password`, or set a new password on the host: net user {address.login} *",
+        f"Correct `user` or `password`, or set a new password on the host: net user {address.login} *"
+        "\n  WinRM says the same to a user outside the groups Administrators and Remote Management Users,"
+        " and to a local administrator unless LocalAccountTokenFilterPolicy is 1 (winrm quickconfig).",
     )
 
 
@@ -76,28 +60,19 @@ def explain(address: Address, error: Exception) -> LabError:
         return _untrusted(address, "it is not the one that `thumbprint` names")
     if isinstance(root, ssl.SSLError) and root.reason in ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE"):
         return AccessError(f"port {address.port} on {address.host} does not speak TLS", _SCHEMES)
-    dialling = any(isinstance(cause, ConnectTimeoutError) for cause in causes)
-    if dialling and (lost := unreachable(root, address.host, address.port or 0, _listen(address))):
-        return lost
+    if any(isinstance(cause, ConnectTimeoutError) for cause in causes):  # any failure to connect is one
+        return unreachable(root, address.host, address.port or 0, _listen(address))
     if isinstance(error, WinRMTransportError):
         fix = f"Is it a WinRM listener? {_SCHEMES}" if error.code in (404, 405, 501) else None
         return HungUpError(f"{address.name} answered with HTTP {error.code}", fix)
+    if isinstance(error, TooManyRedirects):
+        return AccessError(f"{address.name} answered with a redirect, which WinRM never does", _SCHEMES)
     if isinstance(root, TimeoutError):
         return SilenceError(f"{address.name} has gone silent")
-    return _kerberos_failure(address, error) or HungUpError(
-        f"the line to {address.name} dropped ({type(root).__name__})"
+    wrong_scheme = (address.scheme, address.port) == ("http", 5986)
+    return HungUpError(
+        f"the line to {address.name} dropped ({type(root).__name__})", _SCHEMES if wrong_scheme else None
     )
-
-
-_SCHEMES = "WinRM takes https:// on port 5986, and http:// on port 5985."
-
-
-def _kerberos_failure(address: Address, error: Exception) -> AccessError | None:
-    if "pykerberos is not installed" in str(error):
-        return AccessError("Kerberos needs another package", 'Install winlab with its "kerberos" extra.')
-    if "kerberos" in type(error).__module__:
-        return AccessError(f"Kerberos failed: {error}", f"Get a ticket: kinit {address.login or ''}")
-    return None
 
 
 def _disabled(address: Address, offered: str | None) -> AccessError | None:

@@ -3,8 +3,6 @@
 The envelopes are written here because pywinrm's own are fixed at 150 KB, under a third of what Windows takes.
 """
 
-import os
-import ssl
 import uuid
 from collections.abc import Mapping
 from typing import Any
@@ -12,19 +10,14 @@ from urllib.parse import urlsplit
 from xml.etree import ElementTree
 from xml.sax.saxutils import escape
 
-from requests.utils import DEFAULT_CA_BUNDLE_PATH
-from winrm.exceptions import (
-    WinRMOperationTimeoutError,
-    WinRMTransportError,
-    WSManFaultError,
-)
-from winrm.protocol import Protocol
+from winrm.exceptions import WinRMOperationTimeoutError, WinRMTransportError, WSManFaultError
 
 from winlab.channels.address import Address
 from winlab.channels.channel import ChannelLostError
 from winlab.channels.remote import AccessError
 from winlab.channels.winrm_advice import explain, explain_refusal
 from winlab.channels.wsman_http import Adapter
+from winlab.channels.wsman_logon import log_on
 from winlab.errors import LabError
 
 SHELL = "http://schemas.microsoft.com/wbem/wsman/1/windows/shell"
@@ -67,11 +60,10 @@ class WSMan:
         self.envelope = envelope
         self.broken = False
         self._address = address
-        host = f"[{address.host}]" if ":" in address.host else address.host
         path = urlsplit(address.url).path.strip("/") or "wsman"
-        self._url = f"{address.scheme}://{host}:{address.port}/{path}"
-        self._adapter = Adapter(address.thumbprint)
-        self._protocol: Any = None  # pywinrm declares narrower types than it takes
+        self._url = f"{address.scheme}://{address.bracketed}:{address.port}/{path}"
+        self._adapter = Adapter(address)
+        self._protocol: Any = None
 
     def request(
         self,
@@ -116,7 +108,8 @@ class WSMan:
         except WSManFaultError as fault:
             codes = (fault.wsman_fault_code, fault.wmierror_code)
             raise FaultError(f"{name} says: {fault.reason.strip()}", codes) from None
-        except AccessError:
+        except LabError:
+            self.hang_up()
             raise
         except Exception as error:  # a cut line surfaces as anything, from any of the auth libraries
             self.hang_up()
@@ -147,7 +140,7 @@ class WSMan:
                 if error.code != 400:
                     raise
                 self._adapter.close()
-        self._protocol = self._log_on()
+        self._protocol = log_on(self._address, self._url, self._adapter)
         return self._send(self._protocol, message, seconds)
 
     def _send(self, protocol: Any, message: bytes, seconds: float) -> bytes:
@@ -155,40 +148,3 @@ class WSMan:
         protocol.transport.read_timeout_sec = (min(self._address.timeout, seconds + grace), seconds + grace)
         response: bytes = protocol.send_message(message)
         return response
-
-    def _log_on(self) -> Any:
-        address = self._address
-        protocol: Any = Protocol(
-            self._url,
-            transport=address.auth,
-            username=address.login,
-            password=address.password,
-            cert_pem=str(address.certificate) if address.certificate else None,
-            cert_key_pem=str(address.key) if address.key else None,
-            server_cert_validation="validate" if address.verify and not address.thumbprint else "ignore",
-            ca_trust_path=_authorities(address),
-            message_encryption="never",  # turned on below, once the session goes through the adapter
-            proxy=None,
-        )
-        transport = protocol.transport
-        transport.read_timeout_sec = address.timeout
-        session = transport.build_session()
-        session.trust_env = False
-        session.proxies = {}
-        session.mount(f"{address.scheme}://", self._adapter)
-        if address.scheme == "http":
-            if address.auth in ("basic", "certificate"):
-                raise AccessError(f"{address.auth} authentication needs HTTPS", "Use an https:// URL.")
-            transport.setup_encryption(session)
-        return protocol
-
-
-def _authorities(address: Address) -> str:
-    """The system's store comes before the one in requests: a company's own authority is only there."""
-    if address.ca:
-        return str(address.ca)
-    return (
-        os.environ.get("REQUESTS_CA_BUNDLE")
-        or ssl.get_default_verify_paths().cafile
-        or DEFAULT_CA_BUNDLE_PATH
-    )

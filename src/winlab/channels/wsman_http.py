@@ -1,5 +1,6 @@
 """The HTTP layer under pywinrm: it pins certificates, watches the logon, and can be hung up by any thread."""
 
+import os
 import socket
 from contextlib import suppress
 from http.client import HTTPResponse
@@ -8,6 +9,8 @@ from typing import Any
 from requests import PreparedRequest, Response
 from requests.adapters import HTTPAdapter
 from urllib3.connection import HTTPConnection
+
+from winlab.channels.address import Address
 
 
 class _WholeLines:
@@ -36,11 +39,13 @@ class _WholeResponse(HTTPResponse):
 
 
 class Adapter(HTTPAdapter):
-    def __init__(self, thumbprint: str | None) -> None:
+    def __init__(self, address: Address) -> None:
+        self.authorities = str(address.ca or os.environ.get("REQUESTS_CA_BUNDLE", "")) or None
+        self.certificate: bytes | None = None  # the server's, as DER
         self.offered: str | None = None  # the auth methods that the server named
         self.refused = False  # the last HTTP request was answered with 401
         self.redialled = False  # the last HTTP request needed a new socket
-        self._thumbprint = thumbprint
+        self._address = address
         self._hung_up = False
         self._connection: HTTPConnection | None = None
         super().__init__(pool_connections=1, pool_maxsize=1)
@@ -51,7 +56,7 @@ class Adapter(HTTPAdapter):
         self.poolmanager.pool_classes_by_scheme = {name: self._watched(pool) for name, pool in pools.items()}
 
     def _watched(self, pool: Any) -> type:
-        adapter = self
+        adapter, address = self, self._address
 
         class Connection(pool.ConnectionCls):  # type: ignore[misc]
             response_class = _WholeResponse
@@ -59,8 +64,13 @@ class Adapter(HTTPAdapter):
             def connect(self) -> None:
                 adapter.redialled = True
                 adapter._connection = self
-                self.assert_fingerprint = adapter._thumbprint
+                self.assert_fingerprint = address.thumbprint
+                if not adapter.authorities:
+                    self.ca_certs = None  # the system's store, not requests': only it has a company's own
+                self.key_password = address.password
                 super().connect()
+                if address.scheme == "https":
+                    adapter.certificate = self.sock.getpeercert(binary_form=True)
                 if adapter._hung_up:
                     raise ConnectionAbortedError
 

@@ -19,6 +19,7 @@ def _url(url: str) -> str:
     # No message quotes it: it may hold a password.
     try:
         parts = urlsplit(url)
+        (parts.hostname or "").encode("idna")  # as the resolver will
         usable = parts.scheme in ("http", "https", "ssh") and parts.port != 0
     except ValueError:
         usable = False
@@ -27,6 +28,14 @@ def _url(url: str) -> str:
     if parts.password is not None:
         raise invalid("a URL must not hold a password", 'Write password: "${env:NAME}" beside it.')
     return url
+
+
+def _jump(jump: str) -> str:
+    hop = r"([^\s,:]+@)?(\w[\w.-]*|\[[\w:.%]+\])(:[1-9]\d{0,4})?"
+    ports = re.findall(r":(\d+)(?:,|$)", jump)
+    if not re.fullmatch(f"{hop}(,{hop})*", jump) or any(int(port) > 65535 for port in ports):
+        raise invalid("this is no jump host", "Write [USER@]HOST[:PORT], and commas between several.")
+    return jump
 
 
 def _root(root: str) -> str:
@@ -51,7 +60,7 @@ class HostEntry(Model):
     ca: str | None = None
     certificate: str | None = None
 
-    jump: str | None = None
+    jump: Annotated[str, AfterValidator(_jump)] | None = None
     known_hosts: str | None = None
     ssh_config: str | None = None
 
@@ -90,9 +99,11 @@ class HostEntry(Model):
                 raise invalid("this needs HTTPS", "Write an https:// URL.", key)
 
     def _check_logon(self) -> None:
-        required = {"kerberos": (), "certificate": ("certificate", "key")}.get(
+        required: tuple[str, ...] = {"kerberos": (), "certificate": ("certificate", "key")}.get(
             self.auth, ("user", "password")
         )
+        if self.auth == "kerberos" and self.password:
+            required = ("user",)
         for key in required:
             if getattr(self, key) is None and not (key == "user" and urlsplit(self.url).username):
                 raise invalid(f'{self.auth} authentication needs the key "{key}"', "Add it.")

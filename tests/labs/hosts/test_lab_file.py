@@ -36,6 +36,10 @@ def test_the_example_opens_without_its_password_or_its_hosts(monkeypatch):
         (f"url: 'https://a', {LOGIN}, thumbprint: abc", "no thumbprint of a certificate"),
         (f"url: 'https://a', {LOGIN}, jump: b", "only for hosts that are reached over SSH"),
         ("url: 'ssh://a', ca: x", "only for hosts that are reached over WinRM"),
+        ("url: 'ssh://a..b'", "not the URL of a host"),
+        ("url: 'ssh://a', jump: 'b:ssh'", "hosts[0].jump: this is no jump host"),
+        ("url: 'ssh://a', jump: 'b:99999'", "this is no jump host"),
+        ("url: 'https://a', auth: kerberos, password: hunter2", 'needs the key "user"'),
         ("url: 'ssh://a', slots: 0", "hosts[0].slots"),
     ],
 )

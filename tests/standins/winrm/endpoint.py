@@ -14,7 +14,7 @@ from socketserver import ThreadingTCPServer
 from spnego.exceptions import SpnegoError
 
 from tests.standins.winrm.certificates import Certificates
-from tests.standins.winrm.logon import SEALED, Logon
+from tests.standins.winrm.logon import Logon
 from tests.standins.winrm.service import Service
 from winlab.channels.address import Address
 
@@ -50,7 +50,7 @@ class Endpoint:
         self.tls.load_cert_chain(self.certificates.server, self.certificates.server_key)
         self.tls.verify_mode = ssl.CERT_OPTIONAL if "certificate" in methods else ssl.CERT_NONE
         self.sockets = set()
-        self._server = _Server((host, port), _Handler)
+        self._server = (_Server6 if ":" in host else _Server)((host, port), _Handler)
         self._server.endpoint = self
         self.host, self.port = host, self._server.server_address[1]
         threading.Thread(target=self._server.serve_forever, args=[0.05], daemon=True).start()
@@ -68,9 +68,8 @@ class Endpoint:
         return file
 
     def url(self, port=None):
-        return (
-            f"{'https' if self.https else 'http'}://{'127.0.0.1' if port else self.host}:{port or self.port}"
-        )
+        host = "127.0.0.1" if port else f"[{self.host}]" if ":" in self.host else self.host
+        return f"{'https' if self.https else 'http'}://{host}:{port or self.port}"
 
     def address(self, port=None, **changes):
         """How to log on, directly or through a proxy's `port`."""
@@ -80,7 +79,8 @@ class Endpoint:
     def entry(self, port=None, **changes):
         """The same, as an item under `hosts` in a lab file."""
         trust = {"thumbprint": self.certificates.thumbprint} if self.https else {}
-        return {"url": self.url(port), "user": self.user, "password": self.password, **trust, **changes}
+        entry = {"url": self.url(port), "user": self.user, "password": self.password, **trust, **changes}
+        return {key: value for key, value in entry.items() if value is not None}
 
     def drop_connections(self):
         for line in list(self.sockets):
@@ -102,6 +102,10 @@ class Endpoint:
 class _Server(ThreadingTCPServer):
     allow_reuse_address = daemon_threads = True
     request_queue_size = 64
+
+
+class _Server6(_Server):
+    address_family = socket.AF_INET6
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -148,7 +152,7 @@ class _Handler(BaseHTTPRequestHandler):
         return self._serve(body, headers) if body else self._reply(200, headers=headers)
 
     def _serve(self, body, headers):
-        sealed = self.headers.get("Content-Type", "").startswith("multipart/encrypted")
+        sealed = self.headers.get("Content-Type", "").startswith("multipart/")
         if not (sealed or self.endpoint.https):  # AllowUnencrypted is off
             return self._reply(500)
         try:
@@ -162,8 +166,8 @@ class _Handler(BaseHTTPRequestHandler):
         if self.endpoint.hang_up_after_reply:
             self.endpoint.hang_up_after_reply = False
             headers.append(("Connection", "close"))
-        headers.append(("Content-Type", SEALED if sealed else "application/soap+xml;charset=UTF-8"))
-        return self._reply(status, self.logon.seal(answer) if sealed else answer, headers)
+        kind, answer = self.logon.seal(answer) if sealed else ("application/soap+xml;charset=UTF-8", answer)
+        return self._reply(status, answer, [*headers, ("Content-Type", kind)])
 
     def _reply(self, status, body=b"", headers=()):
         self.send_response(status)

@@ -8,6 +8,7 @@ from dataclasses import replace
 from winlab.errors import InputError, WinlabError
 from winlab.labs.hosts.fit import GB, Survey
 from winlab.labs.hosts.host import Host, survey
+from winlab.labs.hosts.quotas import small_quotas
 from winlab.labs.lab import Finding
 from winlab.machine.client import Machine
 from winlab.machine.masking import Mask
@@ -52,7 +53,6 @@ def _trust(host: Host) -> Finding:
 
 def _quotas(host: Host) -> Iterator[Finding]:
     from winlab.channels.winrm import WinRM
-    from winlab.channels.winrm_advice import small_quotas
 
     if isinstance(host.remote, WinRM):
         settings = host.remote.settings()
