@@ -70,4 +70,5 @@ def dial_through_program(host: str) -> socket.socket:
         raise LabError(
             f"reaching {host} takes the docker program, which is not on PATH", "Install the Docker CLI."
         )
-    return relay([program, "--host", host, "system", "dial-stdio"], half_close=True)
+    quiet = ["--log-level", "fatal"]  # it logs an error whenever the engine is the first to close
+    return relay([program, *quiet, "--host", host, "system", "dial-stdio"], half_close=True)

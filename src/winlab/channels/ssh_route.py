@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -97,7 +98,7 @@ def _paths(listed: str) -> list[str]:
     return re.split(r"\s+(?=[/~]|[A-Za-z]:|__PROGRAMDATA__)", listed)
 
 
-def _existing(names: list[str]) -> list[Path]:
+def _existing(names: Iterable[str]) -> list[Path]:
     program_data = os.environ.get("PROGRAMDATA", "")
     paths = (Path(name.replace("__PROGRAMDATA__", program_data)).expanduser() for name in names)
     return [path for path in paths if os.path.isfile(path)]  # noqa: PTH113 - Path's raises in a closed folder

@@ -182,7 +182,7 @@ def test_a_bad_host_is_refused_with_its_place(host, message):
 
 
 @pytest.mark.slow
-def test_the_real_docker_program_relays_requests_and_exec(engine, windows, monkeypatch):
+def test_the_real_docker_program_relays_requests_and_exec(engine, windows, monkeypatch, capfd):
     """As it does for npipe:// and ssh://."""
     monkeypatch.setenv("PATH", str(install("docker-cli") / "bin"), prepend=":")
     monkeypatch.setattr(docker_engine, "dial", lambda host, _: dial_through_program(host))
@@ -190,3 +190,4 @@ def test_the_real_docker_program_relays_requests_and_exec(engine, windows, monke
     with open_lab(engine).lend(Needs()) as machine:
         assert machine.call("agent.echo", bytes(range(256))).body == bytes(range(256))
         machine.close()
+    assert "level=error" not in capfd.readouterr().err

@@ -48,6 +48,9 @@ class Engine:
         self._server.server_close()
         assert not self.violations, self.violations[0]
 
+    def SystemPing(self, query, body):
+        return 200, "OK"
+
     def SystemVersion(self, query, body):
         return 200, {"Version": "20.10.24", "MinAPIVersion": self.least_api, "Os": self.os}
 
