@@ -13,6 +13,7 @@ from typer.testing import CliRunner
 from winlab.cli.main import build_app
 from winlab.diagnose.binaries.findings import Inspection, Problem
 from winlab.hunt.repro import Replay
+from winlab.images.records import all_images
 from winlab.labs.ec2.lab import Ec2Lab
 from winlab.labs.lab import Finding
 from winlab.labs.upkeep import Removal, Running, Status
@@ -46,7 +47,13 @@ def outputs():
         other = image.read_text().replace('"released"', '"other"').replace("1.13.2", "1.13.3")
         image.with_name(image.name.replace("released", "other")).write_text(other)
         printed = {name: _printed(f"{name} {arguments}") for name, arguments in COMMANDS.items()}
-        return printed | _of_a_lab() | _of_a_binary() | _of_a_replay(RunFolder(Path("sweep")).read())
+        return (
+            printed
+            | _of_a_bake()
+            | _of_a_lab()
+            | _of_a_binary()
+            | _of_a_replay(RunFolder(Path("sweep")).read())
+        )
 
 
 def _printed(line):
@@ -69,6 +76,11 @@ def _of_a_lab():
         printed = {name: _printed(f"{name} --lab lab.yml") for name in names}
     with patch("winlab.run.baking.sites_of", return_value=contextlib.nullcontext([site])):
         return printed | {"image prune": _printed("image prune released --dry-run")}
+
+
+def _of_a_bake():
+    with patch("winlab.run.baking.bake_all", return_value=[Mock(image=all_images()[0], built=[])]):
+        return {"image build, baked": _printed("image build vs2019")}
 
 
 def _of_a_binary():

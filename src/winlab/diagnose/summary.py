@@ -5,7 +5,8 @@ import textwrap
 
 from winlab.diagnose.causes import CAUSES
 from winlab.diagnose.demangle import demangle
-from winlab.diagnose.verdict import Diagnosis, Evidence
+from winlab.diagnose.reading.passages import Evidence
+from winlab.diagnose.verdict import Diagnosis
 
 _WIDTH = 110
 # link.exe puts a decorated name in brackets after the readable one; everything else prints it alone.

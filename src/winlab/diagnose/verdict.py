@@ -19,8 +19,6 @@ from winlab.diagnose.rulebook import Rulebook, load_rulebook
 from winlab.diagnose.rules import Companion, Sign
 from winlab.diagnose.sightings import Sightings, cues_for
 
-__all__ = ["Diagnosis", "Evidence", "diagnose_log"]
-
 _QUOTED = 5
 _END = 2**62  # the offset of the exit code: after everything in the log
 

@@ -1,6 +1,5 @@
 """`winlab catalog`."""
 
-from dataclasses import asdict
 from typing import Annotated
 
 import typer
@@ -25,7 +24,7 @@ def command(
 
     items = search(load_catalog(), words or [])
     if as_json:
-        print_json({"entries": [asdict(item) for item in items]})
+        print_json({"entries": items})
         return
     width = max(len(item.name) for item in items)
     for item in items:

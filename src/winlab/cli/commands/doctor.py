@@ -1,7 +1,6 @@
 """`winlab doctor`."""
 
 from contextlib import closing
-from dataclasses import asdict
 
 import typer
 
@@ -28,5 +27,5 @@ def command(lab: LabName = None, as_json: AsJson = False) -> None:
                 typer.echo("\n".join(f"        {line}" for line in finding.fix.splitlines()), err=as_json)
     ok = all(finding.ok for finding in findings)
     if as_json:
-        print_json({"ok": ok, "findings": [asdict(finding) for finding in findings]})
+        print_json({"ok": ok, "findings": findings})
     raise typer.Exit(0 if ok else 3)
