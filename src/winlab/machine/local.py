@@ -4,9 +4,11 @@ import os
 import platform
 import subprocess
 import sys
+from pathlib import Path
 
 from winlab.channels.pipe import PipeChannel
 from winlab.errors import LabError
+from winlab.home import home
 from winlab.machine.client import Machine
 from winlab.machine.runtime import agent_tree
 from winlab.machine.wine import local_prefix, windows_path
@@ -33,6 +35,15 @@ def memory() -> int:
 
         return int(facts()["memory"])
     return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+
+
+def local_roots() -> list[Path]:
+    """Where the agent's C:\\wl lies: under Wine, once for each release that has been used."""
+    if sys.platform == "win32":
+        from winlab.guest.disk import ROOT
+
+        return [Path(ROOT)]
+    return list(home().glob("wine/*/drive_c/wl"))
 
 
 def local_machine(name: str = "local") -> Machine:

@@ -1,6 +1,5 @@
 """A run's result in a terminal: the cells, then each failure once, with the lines that tell."""
 
-import shlex
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,6 +18,7 @@ from winlab.report.words import (
     spent,
     status_of,
     tally,
+    typed,
 )
 from winlab.results.records import CellResult, RunResult
 
@@ -86,4 +86,4 @@ def _closing(run: RunResult) -> Iterator[Text]:
     yield Text(f"{run.name}: {tally(run)} {spent(run.seconds, run.cost)}", "bold")
     yield Text(f"Results: {nearby(run.folder)}")
     if run.pending:
-        yield Text(f"Go on with: winlab run --resume {shlex.quote(nearby(run.folder))}")
+        yield Text(f"Go on with: winlab run --resume {typed(nearby(run.folder))}")

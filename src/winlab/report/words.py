@@ -1,8 +1,8 @@
 """How results are put into words, in every kind of report."""
 
-import os
 import re
 import shlex
+import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -83,4 +83,11 @@ def rerun_command(run: RunResult, cell: CellResult) -> str:
     words = ["winlab", "run", run.matrix, *lab, "--only", cell.id]
     if (bundle := Path(run.matrix).parent).suffix == ".zip":
         words = ["winlab", "repro", str(bundle), *lab]
-    return " ".join(words) if os.name == "nt" and " " not in "".join(words) else shlex.join(words)
+    return typed(*words)
+
+
+def typed(*words: str) -> str:
+    """For this computer's shell. cmd.exe knows no single quotes."""
+    if sys.platform != "win32":
+        return shlex.join(words)
+    return " ".join(word if re.fullmatch(r"[\w.:/\\+-]+", word) else f'"{word}"' for word in words)

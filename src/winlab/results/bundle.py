@@ -28,6 +28,7 @@ from winlab.results.bundle_pins import pin_cell
 from winlab.results.bundle_report import markdown_report
 from winlab.results.folder import RunFolder
 from winlab.results.records import CellResult, Record
+from winlab.store.files import move
 from winlab.store.trees import Tree, digest, find_tree, make_tree
 from winlab.waits import Wait
 
@@ -85,7 +86,7 @@ def write_bundle(
                 _add(bundle, step.log, folder.path / step.log, Mask(secrets))
             for member, wheel in wheels.items():
                 _add(bundle, member, wheel, Mask(()))
-        draft.replace(path)
+        move(draft, path)
     finally:
         draft.unlink(missing_ok=True)
     return path

@@ -1,7 +1,6 @@
 """One cell as a bug report, in Markdown."""
 
 import re
-import shlex
 from collections.abc import Iterator, Mapping
 
 from winlab.plan.cell import Cell
@@ -36,7 +35,7 @@ def _sections(cell: Cell, result: CellResult, name: str, bundle: str) -> Iterato
         settings = "".join(f", with `{variable}={value}`" for variable, value in step.env.items())
         yield _literal(step.name) + ("" if step.cwd == "." else f", in `{step.cwd}`") + f"{settings}:"
         yield _fenced(step.run.rstrip(), "bat" if step.shell == "cmd" else step.shell)
-    yield f"Or, with the attached bundle: `winlab repro {shlex.quote(bundle)}`"
+    yield f"Or, with the attached bundle: `winlab repro {bundle}`"
 
 
 def _fenced(text: str, language: str) -> str:

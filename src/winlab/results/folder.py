@@ -19,6 +19,7 @@ from winlab.results.documents import read_record, readable
 from winlab.results.listing import RUNS
 from winlab.results.records import CellResult, RunResult
 from winlab.store.atomic import write_atomically
+from winlab.store.files import move
 
 SWEEP_NAMES = ("sweep.json", "confirmation", "bisects")
 OWN_NAMES = (
@@ -107,7 +108,7 @@ def _move_aside(out: Path) -> None:
         earlier.mkdir(parents=True, exist_ok=True)
         for name in set(OWN_NAMES) - {"earlier", ".run.lock"}:
             if (out / name).exists():
-                (out / name).rename(earlier / name)
+                move(out / name, earlier / name)
     RUNS.add(earlier.name, earlier)
 
 

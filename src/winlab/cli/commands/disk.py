@@ -25,7 +25,7 @@ def command(
     Example:
       winlab disk --free --days 7
     """
-    from winlab.api.disk import disk_use, free_disk
+    from winlab.api.disk import disk_use, folders, free_disk
     from winlab.home import home
 
     freed = free_disk(days, runs) if free else 0
@@ -33,6 +33,7 @@ def command(
     if as_json:
         print_json({"home": str(home()), "freed": freed, "uses": [asdict(use) for use in uses]})
         return
-    lines = [(use.size, use.what) for use in uses] + [(sum(use.size for use in uses), f"in all, in {home()}")]
+    where = " and ".join(map(str, folders()))
+    lines = [(use.size, use.what) for use in uses] + [(sum(use.size for use in uses), f"in all, in {where}")]
     for size, what in lines + [(freed, "freed")] * free:
         print(f"{size / 1e9:7.2f} GB  {what}")

@@ -1,6 +1,5 @@
 """`winlab init`."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -21,9 +20,10 @@ def command(
     Example: winlab init && winlab run matrix.yml
     """
     from winlab.api.starter.write import write_starter
+    from winlab.report.words import typed
 
     path, project = write_starter(folder)
     if as_json:
         print_json({"path": str(path.absolute()), "kind": project.kind})
     else:
-        typer.echo(f"Wrote {path} for {project.description}.\nNext: winlab run {shlex.quote(str(path))}")
+        typer.echo(f"Wrote {path} for {project.description}.\nNext: winlab run {typed(str(path))}")
