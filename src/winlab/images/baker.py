@@ -2,18 +2,14 @@
 
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from pathlib import Path
-
-from filelock import FileLock, Timeout
 
 from winlab.catalog.catalog import Catalog
 from winlab.catalog.load import load_catalog
 from winlab.errors import LabError, UnavailableError
-from winlab.guest.install.actions import download_of
-from winlab.home import home
+from winlab.guest.install.actions import Action, AddToVisualStudio, download_of
 from winlab.images.blueprint import ImageLayer, layers_of
 from winlab.images.install.apply import Installing
 from winlab.images.install.lock import LockFile, lock_for
@@ -29,6 +25,8 @@ from winlab.images.transcript import Transcript
 from winlab.images.verify.verify import Verifying
 from winlab.machine.client import Machine
 from winlab.plan.cell import Needs
+from winlab.store.locks import locked
+from winlab.waits import Wait
 
 
 @dataclass(frozen=True)
@@ -79,7 +77,7 @@ class _Bake:
         built = []
         for layer in self._layers:
             parent = done[-1] if done else None
-            with _alone(home("locks") / f"{self._records.folder.name}-{layer.key}.lock", self._say):
+            with locked(f"{self._records.folder.name}-{layer.key}", f"baking the layer {layer.name}"):
                 if baked := self._find(layer, parent):
                     self._say(f"layer {layer.name}: cached")
                     self._options.lock.record({url: baked.downloads[url] for url in _unhashed(layer)})
@@ -101,10 +99,10 @@ class _Bake:
         return {url: sha256 for url, sha256 in self._options.lock.read().items() if url in _unhashed(layer)}
 
     def _find(self, layer: ImageLayer, parent: BakedLayer | None) -> BakedLayer | None:
-        locked = self._locked(layer)
+        hashes = self._locked(layer)
         for baked in () if self._options.refresh else self._records.layers():
             same = baked.key == layer.key and baked.parent == (parent and parent.stage)
-            if same and locked.items() <= baked.downloads.items() and self._site.has(baked.snapshot):
+            if same and hashes.items() <= baked.downloads.items() and self._site.has(baked.snapshot):
                 return baked
         return None
 
@@ -117,17 +115,25 @@ class _Bake:
         downloads: dict[str, str] = {}
         inventory: dict[str, Seen] = {}
 
+        site, waiting = self._site.name, ExitStack()
+
         def work(machine: Machine) -> None:
+            waiting.close()
             verifying = Verifying(machine, self._resolver, self._transcript)
             system = verifying.system(self._recipe.os, self._catalog)
             downloads.update(self._install(layer, machine))
             inventory.update(
                 {"os": system, **self._verify(self._layers[: self._layers.index(layer) + 1], verifying)}
             )
+            waiting.enter_context(Wait(f"Saving the layer {layer.name}", f"save {site} {layer.name}"))
 
         name = f"winlab-{layer.name}-{layer.key}-{secrets.token_hex(3)}"
         os, base = self._recipe.os or DEFAULT_OS, parent.snapshot if parent else None
-        snapshot = self._site.build(Stage(name, os, base, layer.gpu, work, self._say, self._options.accepted))
+        with Wait(f"Baking the layer {layer.name}", f"bake {site} {layer.key}"), waiting:
+            waiting.enter_context(Wait("Starting a machine to bake on", f"start {site} {base is None}"))
+            snapshot = self._site.build(
+                Stage(name, os, base, layer.gpu, work, self._say, self._options.accepted)
+            )
         if not inventory:
             self._site.remove(snapshot)
             raise LabError(f"{self._site.name} made a snapshot of layer {layer.name} that was never verified")
@@ -147,8 +153,9 @@ class _Bake:
             installing = Installing(
                 machine, catalog, self._transcript, self._say, options.accepted, options.restart
             )
-            locked = {} if options.refresh else self._locked(layer)
-            sha256 = installing.apply(action, locked.get(download.url, "") if download else "")
+            hashes = {} if options.refresh else self._locked(layer)
+            with _installing(action):
+                sha256 = installing.apply(action, hashes.get(download.url, "") if download else "")
             if download:
                 lock.record({} if download.sha256 else {download.url: sha256})
                 yield download.url, sha256
@@ -163,7 +170,8 @@ class _Bake:
         """The layers below are checked again, because an installer can break what came before it."""
         inventory = {}
         for check in (check for layer in layers for check in layer.checks):
-            seen = inventory[check.subject] = verifying.check(check)
+            with Wait(f"Verifying {check.subject}", f"verify {check.subject}"):
+                seen = inventory[check.subject] = verifying.check(check)
             self._say(f"  verified {check.subject}: {seen.version}")
         return inventory
 
@@ -172,18 +180,9 @@ def _unhashed(layer: ImageLayer) -> list[str]:
     return [download.url for download in map(download_of, layer.actions) if download and not download.sha256]
 
 
-@contextmanager
-def _alone(path: Path, say: Progress) -> Iterator[None]:
-    lock = FileLock(path)
-    try:
-        lock.acquire(timeout=1)
-    except Timeout:
-        say("waiting for another winlab, which is baking the same layer")
-        lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()
+def _installing(action: Action) -> Wait:
+    typical = 20 * 60 if isinstance(action, AddToVisualStudio) else None  # an assumption
+    return Wait(f"Installing {action.title}", f"install {action.title}", typical)
 
 
 def _now() -> str:

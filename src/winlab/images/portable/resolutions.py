@@ -15,7 +15,7 @@ from winlab.store.trees import digest
 from winlab.waits import Wait
 
 FORMAT = 1
-TYPICAL = {"pip": 3, "conda": 10}  # seconds, with the index not cached
+TYPICAL = {"pip": 3, "conda": 5}  # seconds
 
 
 @dataclass(frozen=True)
