@@ -13,7 +13,7 @@ from winlab.catalog.load import load_catalog
 from winlab.channels.docker import Container
 from winlab.channels.docker_engine import Engine
 from winlab.errors import InputError, LabError, UnavailableError
-from winlab.images import recipe
+from winlab.images import recipes_for_cells
 from winlab.images.site import Site
 from winlab.labs.baked import Images
 from winlab.labs.docker import containers
@@ -49,7 +49,7 @@ class DockerLab:
     def lacks(self, needs: Needs) -> str | None:
         if needs.runner == "gpu":
             return "Windows containers cannot use CUDA on a GPU. The hosts and ec2 labs can."
-        return recipe.lacks(needs)
+        return recipes_for_cells.lacks(needs)
 
     def prepare(self, needs: Sequence[Needs]) -> None:
         self._windows_engine()
