@@ -25,7 +25,7 @@ def for_debians_packer(folder, monkeypatch, endpoint="http://127.0.0.1:9"):
         r"(?s)metadata_options {.*?}", f'custom_endpoint_ec2 = "{endpoint}"', amazon.read_text()
     )
     assert found == 1
-    amazon.write_text(text)
+    amazon.write_text(text.replace('"30m"', '"5m"'))  # a logon that fails must not hold a test for so long
     monkeypatch.setattr("winlab.images.packer.program.NEEDS_ITS_PLUGIN", set())
     monkeypatch.setattr("winlab.images.packer.build.shipped", lambda _: templates)
     return templates

@@ -64,7 +64,9 @@ class Endpoint:
 
     @property
     def user_file(self):
-        (file := self._folder / "users").write_text(f":{self.user}:{self.password}\n")
+        """A local account is also known with the computer's name for its domain."""
+        lines = (f"{domain}:{self.user}:{self.password}\n" for domain in ("", socket.gethostname()))
+        (file := self._folder / "users").write_text("".join(lines))
         return file
 
     def url(self, port=None):

@@ -23,6 +23,7 @@ TLS_RECORD = 16384
 _BOUNDARY = b"--Encrypted Boundary"
 _STREAM = b"\tContent-Type: application/octet-stream\r\n"
 _KERBEROS = bytes.fromhex("06092a864886f712010202")  # its object identifier
+_AUTHENTICATE, _CHANNEL_BINDING = b"NTLMSSP\0\3", struct.pack("<HH", 10, 16)  # an AV pair's id and length
 _user_file_lock = threading.Lock()
 
 
@@ -70,6 +71,10 @@ class Logon:
                     options=spnego.NegotiateOptions.use_negotiate if own else spnego.NegotiateOptions.none,
                     channel_bindings=GssChannelBindings(application_data=end_point) if bound else None,
                 )
+            # Windows' default, Relaxed, checks a channel binding only if there is one. Tests get Strict.
+            relaxed = endpoint.service.settings.get("CbtHardeningLevel") == "Relaxed"
+            if relaxed and token.startswith(_AUTHENTICATE) and _CHANNEL_BINDING not in token:
+                self._context.channel_bindings = None
             return self._context.step(token) or b""
 
     def unseal(self, body):

@@ -74,7 +74,8 @@ class Request:
 
 
 def seconds(duration):
-    return float(re.fullmatch(r"PT([\d.]+)S", duration)[1])
+    parts = re.fullmatch(r"PT(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?", duration).groups(0)
+    return sum(float(part) * unit for part, unit in zip(parts, (3600, 60, 1), strict=True))
 
 
 def new_id():
