@@ -86,6 +86,16 @@ def test_a_wrong_compiler_yields_no_image_and_the_next_bake_resumes(baking, host
 
 
 @pytest.mark.slow
+def test_an_installer_comes_from_the_labs_own_copy_and_is_locked_under_the_vendors_address(
+    baking, target_site, tmp_path
+):
+    (copy := tmp_path / "copy.exe").write_bytes(installer(BOOTSTRAPPER, "# the lab's\n"))
+    target_site.mirror_of = {BOOTSTRAPPER: copy.as_uri()}.get
+    baking("toolsets: vs2019")
+    assert lock_for(tmp_path / "mine.yml").read() == {BOOTSTRAPPER: sha256(copy.read_bytes())}
+
+
+@pytest.mark.slow
 def test_a_new_release_at_a_locked_address_is_refused_until_refresh(baking, site, tmp_path):
     baking("toolsets: vs2019")
     site.files[BOOTSTRAPPER] = installer(BOOTSTRAPPER, "# newer\n")
