@@ -1,7 +1,9 @@
 """What takes long says so, with true counts."""
 
+import json
 import os
 import subprocess
+import sys
 import threading
 from contextlib import suppress
 
@@ -119,6 +121,18 @@ def test_our_own_thread_is_not_called_another_winlab(seen):
         order.append("first")
     second.join()
     assert (order, seen) == (["first", "second"], {})
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows reports a closed pipe differently")
+def test_the_result_is_printed_though_no_one_reads_the_progress(tmp_path):
+    write_project(tmp_path, "{matrix: {os: ['2022']}, steps: [{run: echo}]}")
+    script = "from winlab.cli import main; main._display().say('a line'); main.main()"
+    unread, stderr = os.pipe()
+    os.close(unread)
+    command = [sys.executable, "-c", script, "plan", "--json"]
+    done = subprocess.run(command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=stderr)
+    os.close(stderr)
+    assert (done.returncode, len(json.loads(done.stdout)["cells"])) == (0, 1)
 
 
 @pytest.mark.skipif(os.name == "nt", reason="there is no pty")

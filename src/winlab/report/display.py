@@ -1,5 +1,6 @@
 """Waits on standard error: rows that come and go in a terminal, a few plain lines in a pipe."""
 
+import os
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -41,12 +42,19 @@ class _Open:
         return ", ".join(filter(None, [amount(self.wait), estimate(self.wait, now, self.last_time)]))
 
 
+class _StandardError(Console):
+    def on_broken_pipe(self) -> None:
+        """The work goes on unseen. rich would exit, and throw the result away."""
+        self.quiet = True
+        os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
+
+
 class TerminalDisplay:
     """`panel` is drawn above the waits, in at most so many lines."""
 
     def __init__(self, console: Console | None = None, clock: Callable[[], float] = time.monotonic) -> None:
         self.panel: Callable[[int], RenderableType | None] = lambda _: None
-        self._console = console or Console(stderr=True, highlight=False)
+        self._console = console or _StandardError(stderr=True, highlight=False)
         self._clock = clock
         # FORCE_COLOR makes a CI log a "terminal".
         self._animated = self._console.is_interactive and self._console.file.isatty()
