@@ -9,6 +9,7 @@ from winlab.errors import LabError
 from winlab.images.packer.build import build_with_packer
 from winlab.images.site import Stage
 from winlab.machine.remote import remote_machine
+from winlab.waits import Wait
 
 
 class EngineImages:
@@ -21,8 +22,10 @@ class EngineImages:
     def pull(self, image: str) -> None:
         if self.has(image):
             return
+        with Wait(f"Pulling {image}", f"pull to {self.name}"):
+            lines = self._engine.raw("POST", "/images/create", fromImage=image).splitlines()
         # Once a pull has begun, its failure is only a line of the progress.
-        for line in self._engine.raw("POST", "/images/create", fromImage=image).splitlines():
+        for line in lines:
             progress = json.loads(line or "{}")
             if error := progress.get("errorDetail", {}).get("message") or progress.get("error"):
                 raise LabError(

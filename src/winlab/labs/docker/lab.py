@@ -26,6 +26,7 @@ from winlab.machine.remote import Launcher
 from winlab.plan.cell import Needs
 from winlab.spec.docker import DockerSettings
 from winlab.spec.document import Document
+from winlab.waits import Wait
 
 log = logging.getLogger(__name__)
 
@@ -75,7 +76,8 @@ class DockerLab:
                 return Started(self._machine(held), shape, fresh_until=0)
             self._require_room(needs)
             self._site.pull(image)
-            name = containers.start(self._engine, *shape, self._settings, time.time())
+            with Wait("Starting a container", f"container on {self._site.name}"):
+                name = containers.start(self._engine, *shape, self._settings, time.time())
             return Started(self._machine(name), shape, time.time() + self._settings.lifetime / 2)
 
         with self._pool.lend(fits, start) as started:

@@ -14,18 +14,22 @@ from winlab.machine.client import Machine
 from winlab.machine.masking import Mask
 from winlab.machine.workspace import Setup, Workspace
 from winlab.spec.secrets import revealed
+from winlab.waits import Wait
 
 COMFORTABLE_DISK = 10 * GB
 
 
 def check_hosts(hosts: Sequence[Host]) -> Iterator[Finding]:
+    def check(host: Host) -> list[Finding]:
+        with Wait(f"Checking {host.name}", f"check {host.name}"):
+            return list(_check(host))
+
     with ThreadPoolExecutor(len(hosts)) as pool:
-        for host, findings in zip(hosts, pool.map(lambda host: list(_check(host)), hosts), strict=True):
-            for finding in findings:
-                detail, fix = (Mask(revealed()).text(text or "") for text in (finding.detail, finding.fix))
-                yield replace(
-                    finding, subject=f"{host.name} {finding.subject}", detail=detail, fix=fix or None
-                )
+        checked = list(pool.map(check, hosts))  # or findings would be printed among the waits' rows
+    for host, findings in zip(hosts, checked, strict=True):
+        for finding in findings:
+            detail, fix = (Mask(revealed()).text(text or "") for text in (finding.detail, finding.fix))
+            yield replace(finding, subject=f"{host.name} {finding.subject}", detail=detail, fix=fix or None)
 
 
 def _check(host: Host) -> Iterator[Finding]:

@@ -18,6 +18,7 @@ from winlab.machine.client import Machine
 from winlab.plan.cell import Needs
 from winlab.spec.document import Document
 from winlab.spec.hosts import HostsLabFile
+from winlab.waits import Wait
 
 
 def open_lab(document: Document) -> "HostsLab":
@@ -105,6 +106,10 @@ class HostsLab:
         self._controller.close()
 
     def _acquire(self, needs: Needs) -> tuple[_State, LeasedMachine]:
+        with Wait("Waiting for a host") as wait:
+            return self._first_slot(needs, wait)
+
+    def _first_slot(self, needs: Needs, wait: Wait) -> tuple[_State, LeasedMachine]:
         full: list[_State] = []  # with other controllers' cells
         while True:
             with self._changed:
@@ -123,6 +128,7 @@ class HostsLab:
             else:
                 self._take_back(state, machine, wake=False)
                 full.append(state)
+                wait.what = f"Waiting for {state.host.name}, which is full of another winlab's cells"
 
     def _resume(self, needs: Needs, name: str) -> tuple[_State, LeasedMachine]:
         state = next((state for state in self._states if state.host.name == name), None)
