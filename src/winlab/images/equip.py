@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from winlab.catalog.versions import minor, numbers
 from winlab.errors import MachineLostError, UnavailableError
 from winlab.images import installed
-from winlab.images.installed import Choice, Toolkit
+from winlab.images.installed import Choice
+from winlab.images.inventory import Toolkit, take_inventory
 from winlab.images.layer import Layer
 from winlab.images.observed import probes_for
 from winlab.images.portable.resolver import Resolver
@@ -45,7 +46,7 @@ def _choose(machine: Machine, needs: Needs) -> Choice:
         installed.needs_msvc(needs) or installed.needs_toolkit(needs) or installed.needs_interpreter(needs)
     ):
         return Choice()
-    inventory = installed.take_inventory(machine)
+    inventory = take_inventory(machine)
     if missing := list(installed.missing(needs, inventory)):
         spoiled = installed.needs_interpreter(needs) and any(one.spoiled for one in inventory.pythons)
         raise (MachineLostError if spoiled else UnavailableError)(

@@ -1,58 +1,15 @@
-"""What a machine has installed, and which of it gives a cell what it needs."""
+"""Which of the tools that a machine has installed give a cell what it needs."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from winlab.catalog.load import load_catalog
 from winlab.catalog.names import Toolset
 from winlab.catalog.versions import is_within, minor, newest, numbers
+from winlab.images.inventory import Interpreter, Inventory, Msvc, Toolkit
 from winlab.images.portable.cuda import lacks_cuda
-from winlab.machine.client import Machine
 from winlab.plan.cell import Needs
-
-
-@dataclass(frozen=True)
-class Msvc:
-    version: str  # 14.38.33130
-    arch: str
-    vcvarsall: str  # empty for a toolset that is only a folder
-    studio: str  # 17.8.34330.188
-    folder: str = ""
-
-
-@dataclass(frozen=True)
-class Toolkit:
-    version: str  # 12.4.1, or 10.2 where the toolkit does not name its release
-    folder: str
-
-
-@dataclass(frozen=True)
-class Interpreter:
-    vendor: str
-    version: str
-    arch: str
-    folder: str
-    debug: bool  # it has the debug build too
-    spoiled: str | None  # the file that says how a step changed it
-
-
-@dataclass(frozen=True)
-class Gpu:
-    uuid: str
-    name: str
-    driver: str
-    sm: int | None
-
-
-@dataclass(frozen=True)
-class Inventory:
-    toolsets: tuple[Msvc, ...] = ()
-    sdks: tuple[str, ...] = ()
-    cudas: tuple[Toolkit, ...] = ()
-    pythons: tuple[Interpreter, ...] = ()
-    gpus: tuple[Gpu, ...] = ()
-    free_disk: int = 0
 
 
 @dataclass(frozen=True)
@@ -66,18 +23,6 @@ class Choice:
 
 
 Tool = TypeVar("Tool", Msvc, Toolkit, Interpreter)
-
-
-def take_inventory(machine: Machine) -> Inventory:
-    found: dict[str, Any] = machine.call("inventory.take", **machine.provided).value
-    return Inventory(
-        toolsets=tuple(Msvc(**item) for item in found["toolsets"]),
-        sdks=tuple(found["sdks"]),
-        cudas=tuple(Toolkit(**item) for item in found["cudas"]),
-        pythons=tuple(Interpreter(**item) for item in found["pythons"]),
-        gpus=tuple(Gpu(**item) for item in found["gpus"]),
-        free_disk=found["free_disk"],
-    )
 
 
 def needs_msvc(needs: Needs) -> bool:

@@ -17,7 +17,7 @@ from winlab.guest.install.actions import download_of
 from winlab.images.blueprint import layers_of
 from winlab.images.install.apply import Installing
 from winlab.images.install.microsoft import SETTINGS
-from winlab.images.installed import take_inventory
+from winlab.images.inventory import take_inventory
 from winlab.images.recipe_file import read_recipe, stock_recipes
 from winlab.images.transcript import Transcript
 from winlab.machine.workspace import Setup, Workspace

@@ -1,9 +1,14 @@
-"""Finding installed Pythons through a real registry, Wine's."""
+"""Installed Pythons, found through a real registry: Wine's."""
 
 import pytest
 
-from tests.standins.toolchains import lay_out_python
-from winlab.images.installed import take_inventory
+from tests.standins.toolchains import install_python, lay_out_python
+from winlab.catalog.load import load_catalog
+from winlab.images.equip import equip
+from winlab.images.inventory import take_inventory
+from winlab.images.portable.resolver import Resolver
+from winlab.machine.workspace import Workspace
+from winlab.plan.cell import Needs
 
 MACHINE, USER = r"HKLM\SOFTWARE\Python", r"HKCU\SOFTWARE\Python"
 KEYS = {
@@ -36,3 +41,16 @@ def test_each_registered_python_is_found_but_another_companys_is_not_called_pyth
         r"C:\standin\für mich": ("python.org", "3.12.4", "x64", False),
         r"C:\standin\conda": ("miniconda", "3.12.4", "x64", False),
     }
+
+
+@pytest.mark.slow
+def test_the_grammars_that_lib2to3_writes_do_not_count_as_a_change_to_a_python(host, machine):
+    install_python(host.windows, r"C:\Pythons\311")
+    lib2to3 = host.windows.path(r"C:\Pythons\311\Lib\lib2to3")
+    for grammar in lib2to3.glob("*.pickle"):  # python.org's installer has none
+        grammar.unlink()
+    workspace = Workspace(machine)
+    workspace.open(equip(machine, Needs(python=load_catalog().python("python.org-3.11")), Resolver())[0])
+    outcome = workspace.run("import", "import lib2to3.pygram", print, shell="python")
+    workspace.close()
+    assert (outcome.exit_code, any(lib2to3.glob("*.pickle"))) == (0, True)

@@ -7,7 +7,8 @@ from typing import Any
 from winlab.catalog.load import load_catalog
 from winlab.catalog.rules import gpu_conflict
 from winlab.catalog.versions import numbers
-from winlab.images.installed import Gpu, Inventory, missing
+from winlab.images.installed import missing
+from winlab.images.inventory import Gpu, Inventory
 from winlab.plan.cell import Needs
 
 GB = 10**9

@@ -6,7 +6,7 @@ from pathlib import Path
 from winlab.channels.address import Address, reach
 from winlab.channels.remote import Remote
 from winlab.errors import InputError
-from winlab.images.installed import take_inventory
+from winlab.images.inventory import take_inventory
 from winlab.labs.hosts.contact import Contact
 from winlab.labs.hosts.fit import Survey
 from winlab.labs.hosts.lease import Controller, LeasedMachine
