@@ -10,7 +10,7 @@ import pytest
 from tests.running import wait_until, write_project
 from tests.running import winlab as winlab_on_linux
 from tests.standins.hosts import endpoint, sshd, windows  # noqa: F401
-from tests.standins.windows_controller import WindowsController
+from tests.standins.windows_controller import PYTHON, WindowsController
 from tests.standins.winrm_host import write_lab
 from winlab.machine.wine import windows_path
 
@@ -35,12 +35,16 @@ BUSY_FILES = """
 import stat, threading
 from pathlib import Path
 from winlab.store.atomic import write_atomically
-from winlab.store.files import remove_folder
+from winlab.store.files import fix_for, remove_folder
 Path("read").write_text("old")
 threading.Timer(0.5, open("read").close).start()
 write_atomically(Path("read"), "new")
 Path("git/objects/pack").chmod(stat.S_IREAD)
 remove_folder(Path("git"))
+try:
+    open("long/" * 60)
+except OSError as error:
+    print(fix_for(error))
 """
 
 
@@ -82,11 +86,12 @@ def test_every_module_imports(computer, project):
     assert int(done.stdout) > 300
 
 
-def test_a_file_that_is_being_read_is_replaced_and_a_read_only_one_removed(computer, project):
+def test_files_that_are_open_or_read_only_give_way_and_a_long_path_gets_its_fix(computer, project):
     write_project(project, "", {"git/objects/pack": ""})
     done = computer.run("python.exe", "-c", BUSY_FILES, cwd=project)
     assert done.returncode == 0, done.stderr
     assert ((project / "read").read_text(), (project / "git").exists()) == ("new", False)
+    assert "LongPathsEnabled" in done.stdout
 
 
 def test_the_local_lab_runs_natively_and_its_bundle_replays_on_linux(project, winlab):
@@ -96,6 +101,16 @@ def test_the_local_lab_runs_natively_and_its_bundle_replays_on_linux(project, wi
     assert "source/sub/ö 用.txt" in zipfile.ZipFile(bundle).namelist()
     replayed = winlab_on_linux("repro", bundle, "--yes", "--json", cwd=project)
     assert json.loads(replayed.stdout)["same"]
+
+
+def test_a_cell_that_wants_more_than_this_computer_has_is_unavailable(project, winlab):
+    write_project(
+        project, "matrix: {size: [1GB, 90000GB]}\nmachine: {memory: '${{ matrix.size }}'}\n" + FAILING
+    )
+    assert [cell["status"] for cell in winlab("plan", "matrix.yml", "--json")["cells"]] == [
+        "ready",
+        "unavailable",
+    ]
 
 
 def test_a_host_is_driven_over_winrm(project, winlab, endpoint):  # noqa: F811
@@ -173,6 +188,7 @@ def test_a_failure_is_swept_bisected_and_looked_into_and_then_the_disk_is_freed(
     winlab("sweep", "matrix.yml", "--out", "out")
     assert "3.11" in winlab("history")
     assert "AssertionError" in winlab("diagnose", r"out\cells\3.11\check.log")
+    assert "libssl" in winlab("inspect", rf"{PYTHON}\DLLs\_ssl.pyd", status=1)
     assert "3.11" in winlab("report", "out", "--format", "junit")
     assert "ö 用" in winlab("shell", "out", "--no-replay", typed="echo ö 用\r\n")
     assert winlab("repro", r"out\bundles\3.11.zip", "--yes", "--json")["same"]

@@ -3,6 +3,7 @@
 import shutil
 import socket
 import ssl
+import sys
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -41,6 +42,8 @@ def dial(host: str, certificates: Path | None) -> socket.socket:
 
 
 def _dial_unix(path: str) -> socket.socket:
+    if sys.platform == "win32":
+        raise LabError("Windows has no unix:// engines", "Write npipe:////./pipe/docker_engine as `host`.")
     line = socket.socket(socket.AF_UNIX)
     try:
         line.connect(path)

@@ -16,7 +16,7 @@ from winlab.catalog.load import load_catalog
 from winlab.errors import LabError
 from winlab.home import shipped
 from winlab.images.packer import handover
-from winlab.images.packer.program import Build, Packer
+from winlab.images.packer.program import INSTALL, NO_PACKER, Build, Packer
 from winlab.images.site import Stage
 from winlab.images.transcript import Transcript
 from winlab.machine.client import Machine
@@ -48,6 +48,8 @@ def build_with_packer(
     env: Mapping[str, str] | None = None,
 ) -> str:
     """Returns the id of Packer's artifact. However this ends, Packer has cleaned up by then."""
+    if sys.platform == "win32":
+        raise LabError(NO_PACKER, INSTALL)
     folder, log = shipped("packer") / template, Transcript(stage.name).new_log("packer")
     with tempfile.TemporaryDirectory(prefix="winlab-") as private, socket.socket(socket.AF_UNIX) as listener:
         listener.bind(f"{private}/handover")

@@ -12,7 +12,7 @@ SOCKET = "WINLAB_HANDOVER"
 FIELDS = ("id", "host", "port", "user", "password")
 VERIFIED = b"verified"
 
-if __name__ == "__main__":
+if __name__ == "__main__" and sys.platform != "win32":
     booted = {field: os.environ.get(f"WINLAB_MACHINE_{field.upper()}", "") for field in FIELDS}
     with socket.socket(socket.AF_UNIX) as line:
         line.connect(os.environ[SOCKET])

@@ -22,7 +22,8 @@ from winlab.errors import LabError
 from winlab.home import home
 
 PLUGINS_SINCE = (1, 7)
-INSTALL = "Install it from https://developer.hashicorp.com/packer/install; on Windows, use WSL."
+NO_PACKER = "baking on this lab needs Packer, on Linux or macOS"
+INSTALL = "Install it from https://developer.hashicorp.com/packer/install; on Windows, run winlab in WSL."
 # The builder that is built into older Packers knows no IMDSv2, and tags an AMI only after making it.
 NEEDS_ITS_PLUGIN = {"amazon-ebs"}
 
@@ -33,7 +34,7 @@ def has_packer() -> bool:
 
 def find_packer() -> str:
     if not has_packer():
-        raise LabError("baking on this lab needs Packer, on Linux or macOS", INSTALL)
+        raise LabError(NO_PACKER, INSTALL)
     return str(shutil.which("packer"))
 
 
@@ -59,8 +60,9 @@ class Build:
 
     def interrupt(self) -> None:
         """Packer then removes what it has made. It is two processes, which a terminal would signal both."""
-        with suppress(ProcessLookupError):
-            os.killpg(self._process.pid, signal.SIGINT)
+        if sys.platform != "win32":
+            with suppress(ProcessLookupError):
+                os.killpg(self._process.pid, signal.SIGINT)
 
     def news(self) -> Iterator[str]:
         """The lines that it has said since the last call."""

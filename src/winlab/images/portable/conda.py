@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 from winlab.errors import InputError, LabError, Place
 from winlab.home import home
@@ -18,6 +19,7 @@ from winlab.images.portable.resolutions import (
     UnreachableError,
     UnsatisfiableError,
 )
+from winlab.store.locks import locked
 from winlab.waits import Wait
 
 # name==1.2, name=1.2.3, name 1.2.3 or either with a build. In conda, name=1.2 means 1.2.*.
@@ -49,16 +51,19 @@ def _ask(specs: Sequence[str], solve: bool) -> Pins:
         )
     source = channel()
     request = {"channel": source.url, "cache": str(home("conda")), "specs": specs, "solve": solve}
-    done = subprocess.run(
-        [sys.executable, "-P", "-m", "winlab.images.portable.conda_solver"],
-        input=json.dumps(request),
-        capture_output=True,
-        encoding="utf-8",
-        errors="replace",
-        env=source.environment(),
-    )
+    # Windows does not let one solver replace a cached listing that another has open.
+    with locked("conda-solver", "asking conda-forge") if sys.platform == "win32" else nullcontext():
+        done = subprocess.run(
+            [sys.executable, "-P", "-m", "winlab.images.portable.conda_solver"],
+            input=json.dumps(request),
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            env=source.environment(),
+        )
     if done.returncode:
-        raise LabError(f"the conda solver failed: {without_passwords(done.stderr.strip()[-2000:])}")
+        said = without_passwords(done.stderr.strip()[-2000:]) or f"exit status {done.returncode}"
+        raise LabError(f"the conda solver failed: {said}")
     reply = json.loads(done.stdout)
     if "problem" in reply:
         raise _error(reply["problem"], ", ".join(specs), reply["why"])

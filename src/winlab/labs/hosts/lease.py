@@ -4,6 +4,7 @@ import secrets
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
@@ -25,21 +26,23 @@ class Controller:
 
     def new_holder(self) -> str:
         self._lock.acquire()
+        _trace_of(self._id).touch()
         return f"{self._id}-{secrets.token_hex(4)}"
 
     def knows_dead(self, holder: str) -> bool:
         controller = holder.partition("-")[0]
-        if (
-            controller != self._id
-            and controller.isalnum()
-            and (home("locks") / f"{controller}.alive").exists()
-        ):
+        if controller != self._id and controller.isalnum() and _trace_of(controller).exists():
             with suppress(Timeout), _lock_of(controller).acquire(timeout=0):
                 return True
         return False
 
     def close(self) -> None:
         self._lock.release(force=True)
+
+
+def _trace_of(controller: str) -> Path:
+    """Shows that it ran here. Its lock cannot: on Windows the file goes when it is released."""
+    return home("locks") / f"{controller}.ran"
 
 
 def _lock_of(controller: str) -> FileLock:
