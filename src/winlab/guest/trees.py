@@ -15,7 +15,6 @@ from typing import Any
 from . import archives, inbox
 from .archives import Member
 from .disk import area, copy_files, patiently, read_json, remove, under, write_files, write_json
-from .inbox import uploaded
 from .operations import RefusedError, operation
 from .signals import locked
 
@@ -78,7 +77,7 @@ def assemble(key: str, base: str | None, sha256: str, offset: int = 0, body: byt
         if not os.path.exists(_manifest_of(key)):
             inbox.receive(sha256, offset, body)
             remove(draft)
-            _assemble(area("drafts", key), base, uploaded(sha256))
+            _assemble(area("drafts", key), base, inbox.uploaded(sha256))
             patiently(lambda: os.rename(draft, _folder_of(key)))
     with suppress(OSError):
         remove(upload)

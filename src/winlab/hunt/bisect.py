@@ -24,7 +24,7 @@ from winlab.results.folder import OWN_NAMES, RunFolder, new_run_id
 from winlab.results.records import CellResult
 from winlab.run.prepare import prepare
 from winlab.run.runs import Options
-from winlab.run.session import secrets_of
+from winlab.run.secrets import secrets_of
 from winlab.run.source import Sources
 from winlab.spec.matrix import Matrix
 

@@ -12,7 +12,7 @@ from winlab.labs import registry
 from winlab.labs.lab import Finding, Lab, Preparing, Surveying
 from winlab.labs.money import Estimate, Metered
 from winlab.machine.client import AbandonedError, Machine
-from winlab.plan.cell import Cell, Needs
+from winlab.plan.cell import Cell, Needs, all_needs
 from winlab.spec.document import Document, parse_document, read_document
 from winlab.spec.lab_list import LabListFile
 from winlab.store.trees import digest
@@ -121,7 +121,7 @@ class PaidSeveral(Several):
     """Its figures are upper bounds: they assume that the free labs are busy."""
 
     def _paid(self, cell: Cell) -> list[Metered]:
-        needs = [replace(cell.needs, runner=step.runs_on) for step in cell.steps]
+        needs = all_needs([cell])
         return [lab for lab in self.labs if isinstance(lab, Metered) and not all(map(lab.lacks, needs))]
 
     def estimate(self, cells: Sequence[Cell], seconds: Mapping[str, float]) -> Estimate:

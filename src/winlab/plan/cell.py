@@ -1,7 +1,7 @@
 """A cell: one combination of the axes, with every `${{ }}` filled in."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -80,3 +80,9 @@ class Cell:
     expected: str | None = None  # the cause that `expect` names
     status: Literal["ready", "skipped", "unavailable"] = "ready"
     reason: str | None = None
+
+
+def all_needs(cells: Iterable[Cell]) -> list[Needs]:
+    """What the cells ask of a machine, once for each kind of runner that their steps use."""
+    pairs = dict.fromkeys((cell.needs, step.runs_on) for cell in cells for step in cell.steps)
+    return list(dict.fromkeys(replace(needs, runner=runner) for needs, runner in pairs))

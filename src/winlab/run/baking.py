@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from winlab.catalog.load import load_catalog
 from winlab.diagnose.causes import cause_ids
@@ -14,7 +14,7 @@ from winlab.images.recipe_file import find_recipe, read_recipe
 from winlab.images.recipes_for_cells import lacks, recipes_for
 from winlab.images.site import Bakery, Site
 from winlab.labs.registry import open_lab
-from winlab.plan.cell import Needs
+from winlab.plan.cell import Needs, all_needs
 from winlab.plan.cells import plan_cells
 from winlab.spec.document import read_document
 from winlab.spec.matrix import read_matrix
@@ -41,8 +41,7 @@ def read_order(name: str) -> Order:
     ]
     if not cells:
         raise InputError(f"no cell of {path} can run, so there is nothing to bake", "`winlab plan` says why.")
-    all_needs = [replace(cell.needs, runner=step.runs_on) for cell in cells for step in cell.steps]
-    return Order(recipes_for(all_needs), lock_for(None), lambda: matrix.lab)
+    return Order(recipes_for(all_needs(cells)), lock_for(None), lambda: matrix.lab)
 
 
 def bake_all(recipes: Sequence[Recipe], lab_name: str, options: Options) -> list[Baked]:

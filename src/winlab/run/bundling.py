@@ -1,25 +1,20 @@
 """Gives a cell that ran its bundle."""
 
-import os
-
 from winlab.images.installed import portable_part
 from winlab.images.layer import Layer
-from winlab.images.portable.index import step_settings
 from winlab.images.portable.resolver import Resolver
 from winlab.plan.cell import Cell
 from winlab.results.bundle import write_bundle
 from winlab.results.folder import RunFolder
 from winlab.results.records import CellResult
-from winlab.spec.secrets import revealed
+from winlab.run.secrets import masked_for
 
 
 def with_bundle(
     cell: Cell, result: CellResult, folder: RunFolder, name: str, resolver: Resolver
 ) -> CellResult:
     """The cell may have passed. `resolver` must be the one that it ran with."""
-    _, _, index_secrets = step_settings(None)
-    secrets = {*(os.environ.get(variable, "") for variable in cell.secrets), *index_secrets, *revealed()}
-    path = write_bundle(cell, result, folder, name, layers_of(cell, result, resolver), secrets - {""})
+    path = write_bundle(cell, result, folder, name, layers_of(cell, result, resolver), masked_for(cell))
     return result.model_copy(update={"bundle": folder.relative(path)})
 
 

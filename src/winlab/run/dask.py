@@ -12,12 +12,11 @@ from typing import Any
 from winlab.errors import InputError, LabError, WinlabError
 from winlab.guest.archives import pack
 from winlab.images.portable.pins import pinned
-from winlab.plan.cell import Cell
+from winlab.plan.cell import Cell, all_needs
 from winlab.results.durations import Durations
 from winlab.results.records import CellResult
 from winlab.run import dask_worker
 from winlab.run.context import Context
-from winlab.run.execution import all_needs
 from winlab.run.jobs import job_of
 from winlab.run.pipeline import result_of
 from winlab.run.schedule import Job, Limits, Schedule

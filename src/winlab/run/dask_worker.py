@@ -16,6 +16,7 @@ from winlab.labs.registry import lab_of
 from winlab.plan.cell import Cell, Needs
 from winlab.results.folder import RunFolder
 from winlab.run.context import Context
+from winlab.run.journal import Journal
 from winlab.run.pipeline import advance
 from winlab.run.progress import Progress
 from winlab.run.source import Sources
@@ -46,8 +47,9 @@ def run(order: Order, cell: Cell, source: dict[str, str], source_files: bytes) -
         )
         while (result := advance(cell, context)) is None:
             pass
+        Journal(context.folder.of_cell(cell.id)).drop_parcels()
         archive = io.BytesIO()
-        made = (path for path in folder.rglob("*") if path.is_file() and not path.name.startswith(".parcel-"))
+        made = (path for path in folder.rglob("*") if path.is_file())
         pack(archive, {}, [(path.relative_to(folder).as_posix(), str(path)) for path in made])
     return result.model_dump_json(), archive.getvalue()
 

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from dataclasses import replace
 
 from winlab.labs.lab import Preparing
 from winlab.labs.money import Budget, Metered, OverBudgetError
-from winlab.plan.cell import Cell, Needs
+from winlab.plan.cell import Cell, all_needs
 from winlab.results.durations import Durations
 from winlab.results.records import CellResult
 from winlab.run.context import Context
@@ -14,11 +13,6 @@ from winlab.run.jobs import job_of, limits_of
 from winlab.run.pipeline import advance, result_of
 from winlab.run.schedule import Job, Schedule
 from winlab.run.threads import follow
-
-
-def all_needs(cells: Sequence[Cell]) -> list[Needs]:
-    pairs = dict.fromkeys((cell.needs, step.runs_on) for cell in cells for step in cell.steps)
-    return list(dict.fromkeys(replace(needs, runner=runner) for needs, runner in pairs))
 
 
 def execute(

@@ -1,18 +1,22 @@
-"""How far a cell has come, kept on disk so that `--resume` can go on from there."""
+"""How far a cell has come, kept in its folder so that `--resume` can go on from there."""
 
 from pathlib import Path
+from typing import Any
 
+from pydantic import Field
+
+from winlab.machine.workspace import new_workspace_id
 from winlab.results.records import Artifact, Record, StepResult
 from winlab.store.atomic import write_atomically
 
-FILE = ".journal.json"
+_FILE, _PARCEL = ".journal.json", ".parcel-"
 
 
-class Journal(Record):
+class SoFar(Record):
     """A leg is a series of steps on one machine. Only finished legs are summed up here."""
 
     format: int = 1
-    workspace: str
+    workspace: str = Field(default_factory=new_workspace_id)
     holder: str | None = None  # the machine on which the next leg has begun
     legs: int = 0
     seconds: float = 0
@@ -23,10 +27,27 @@ class Journal(Record):
     packages: dict[str, str] = {}
     layers: dict[str, str] = {}
 
-    def save(self, folder: Path) -> None:
-        write_atomically(folder / FILE, self.model_dump_json())
 
+class Journal:
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.so_far = folder, SoFar()
 
-def read_journal(folder: Path) -> Journal | None:
-    path = folder / FILE
-    return Journal.model_validate_json(path.read_bytes()) if path.exists() else None
+    def read(self) -> None:
+        if (self.folder / _FILE).exists():
+            self.so_far = SoFar.model_validate_json((self.folder / _FILE).read_bytes())
+
+    def note(self, **changes: Any) -> None:
+        self.so_far = self.so_far.model_copy(update=changes)
+        write_atomically(self.folder / _FILE, self.so_far.model_dump_json())
+
+    def parcel(self, legs: int) -> Path:
+        """Where the work folder lies between two machines, after this many legs."""
+        return self.folder / f"{_PARCEL}{legs}"
+
+    def drop_parcels(self) -> None:
+        for parcel in self.folder.glob(f"{_PARCEL}*"):
+            parcel.unlink()
+
+    def discard(self) -> None:
+        (self.folder / _FILE).unlink(missing_ok=True)
+        self.drop_parcels()

@@ -14,49 +14,40 @@ from winlab.run.session import Session
 from winlab.run.verdict import is_due
 
 
-def parcel_of(folder: Path, legs: int) -> Path:
-    """Where the work folder lies between two machines, after this many legs."""
-    return folder / f".parcel-{legs}.tar"
-
-
 class Leg:
     def __init__(self, cell: Cell, needs: Needs, workspace: Workspace, context: Context) -> None:
         self._cell, self._workspace, self._context = cell, workspace, context
         self._folder = context.folder.of_cell(cell.id)
         self._session = Session(cell, needs, workspace)
 
-    def run(self, journal: Journal, steps: Sequence[Step], later: Sequence[Step]) -> Journal:
-        """The journal with this leg in it. The last leg that runs collects the artifacts."""
-        cell = self._cell
-        journal = self._open(journal)
-        done = list(journal.steps)
+    def run(self, journal: Journal, steps: Sequence[Step], later: Sequence[Step]) -> None:
+        """Enters the leg in the journal once it has ended. The last leg that runs collects the artifacts."""
+        cell, before = self._cell, journal.so_far
+        self._doing("setting up")
+        source = None if before.legs else self._context.sources.snapshot(cell.source).tree
+        layers = self._session.open(source, self._context.resolver)
+        if before.legs:
+            self._workspace.arrive(journal.parcel(before.legs))
+        done = list(before.steps)
         for step in steps:
             if is_due(step, cell, done):
                 done.append(self._run_step(step))
         artifacts: tuple[Artifact, ...] = ()
         if any(is_due(step, cell, done) for step in later):
             self._doing("moving")
-            self._workspace.leave(parcel_of(self._folder, journal.legs + 1))
+            self._workspace.leave(journal.parcel(before.legs + 1))
         elif cell.artifacts:
             self._doing("collecting")
             artifacts = self._collect("artifacts", cell.artifacts)
-        return journal.model_copy(
-            update={"holder": None, "legs": journal.legs + 1, "steps": tuple(done), "artifacts": artifacts}
-        )
-
-    def _open(self, journal: Journal) -> Journal:
-        self._doing("setting up")
-        source = None if journal.legs else self._context.sources.snapshot(self._cell.source).tree
-        layers = self._session.open(source, self._context.resolver)
-        if journal.legs:
-            self._workspace.arrive(parcel_of(self._folder, journal.legs))
-        return journal.model_copy(
-            update={
-                "machine": self._workspace.machine.name,
-                "observed": journal.observed | self._session.observed,
-                "packages": {name: version for layer in layers for name, version in layer.packages.items()},
-                "layers": {layer.name: layer.tree.key for layer in layers},
-            }
+        journal.note(
+            holder=None,
+            legs=before.legs + 1,
+            machine=self._workspace.machine.name,
+            steps=tuple(done),
+            artifacts=artifacts,
+            observed=before.observed | self._session.observed,
+            packages={name: version for layer in layers for name, version in layer.packages.items()},
+            layers={layer.name: layer.tree.key for layer in layers},
         )
 
     def _run_step(self, step: Step) -> StepResult:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from winlab.results.folder import RunFolder
 from winlab.results.records import CellResult, RunResult
-from winlab.run import journal
+from winlab.run.journal import Journal
 
 # Rewriting run.json after each of 10,000 cells would take longer than running them.
 SHARE_OF_TIME = 0.05
@@ -24,9 +24,7 @@ class Recorder:
     def add(self, result: CellResult) -> None:
         self._folder.write_cell(result)
         if result.status != "error":  # `--resume` tries such a cell again, from where it was
-            folder = self._folder.of_cell(result.id)
-            for leftover in (folder / journal.FILE, *folder.glob(".parcel-*")):
-                leftover.unlink(missing_ok=True)
+            Journal(self._folder.of_cell(result.id)).discard()
         with self._lock:
             self._results[result.id] = result
         if len(self._order) <= CELLS_ALWAYS_WRITTEN or time.monotonic() >= self._next_write:

@@ -18,7 +18,7 @@ from winlab.run.pipeline import result_of
 from winlab.run.prepare import Prepared
 from winlab.run.progress import Progress
 from winlab.run.recorder import Recorder
-from winlab.run.session import secrets_of
+from winlab.run.secrets import secrets_of
 from winlab.run.source import Sources
 
 

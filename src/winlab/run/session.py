@@ -1,11 +1,10 @@
 """A workspace that is equipped for one cell, and keeps the cell's secrets out of what comes back."""
 
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
-from winlab.errors import InputError, LabError
+from winlab.errors import LabError
 from winlab.images.equip import equip
 from winlab.images.layer import Layer
 from winlab.images.observed import observe
@@ -15,16 +14,9 @@ from winlab.labs.lab import Lab, Preparing
 from winlab.machine.masking import Mask
 from winlab.machine.workspace import Outcome, Sink, Workspace
 from winlab.plan.cell import Cell, Needs, Step
-from winlab.spec.secrets import revealed
+from winlab.run.secrets import masked_for, secrets_of
 from winlab.store.trees import Tree
 from winlab.waits import Wait
-
-
-def secrets_of(cell: Cell) -> dict[str, str]:
-    for name in cell.secrets:
-        if name not in os.environ:
-            raise InputError(f"the secret {name} is not set", f"Set {name} in the shell that starts winlab.")
-    return {name: os.environ[name] for name in cell.secrets}
 
 
 class Session:
@@ -32,8 +24,8 @@ class Session:
         self.cell, self.workspace, self._needs = cell, workspace, needs
         self.observed: dict[str, str] = {}
         self._secrets = secrets_of(cell)
-        self._index_env, self._index_files, index_secrets = step_settings(workspace.machine.local_paths)
-        self.masked = {*self._secrets.values(), *index_secrets, *revealed()}
+        self._index_env, self._index_files, _ = step_settings(workspace.machine.local_paths)
+        self.masked = masked_for(cell)
 
     def open(self, source: Tree | None, resolver: Resolver) -> Sequence[Layer]:
         machine = self.workspace.machine

@@ -32,7 +32,7 @@ from winlab.labs.ec2.boot import Key
 from winlab.labs.ec2.lab import Ec2Lab
 from winlab.results.folder import RunFolder
 from winlab.results.records import StepResult
-from winlab.run import pipeline
+from winlab.run import placing
 from winlab.run.prepare import prepare
 from winlab.run.progress import Progress
 from winlab.run.runs import Options, resume_run, start_run
@@ -79,8 +79,8 @@ class _Controller(Progress):
         patch.setattr(ec2, "open_lab", self._open_lab)
         patch.setattr(baked, "image_for", self._image_for)
         patch.setattr(baking, "build_with_packer", self._packer)
-        patch.setattr(pipeline, "Workspace", lambda machine, name: Mock(machine=machine, id=name))
-        patch.setattr(pipeline, "Leg", lambda *arguments: _Leg(self._tell, *arguments))
+        patch.setattr(placing, "Workspace", lambda machine, name: Mock(machine=machine, id=name))
+        patch.setattr(placing, "Leg", lambda *arguments: _Leg(self._tell, *arguments))
         if (project / "out/run.json").exists():
             resume_run(RunFolder(project / "out"), Options(progress=self))
         else:
@@ -116,7 +116,7 @@ class _Leg:
         self._tell, self._cell, self._workspace, self._folder = tell, cell, workspace, context.folder
 
     def run(self, journal, steps, later):
-        done, machine = list(journal.steps), self._workspace.machine.name
+        done, machine = list(journal.so_far.steps), self._workspace.machine.name
         for step in steps:
             if is_due(step, self._cell, done):
                 code = self._tell("Step", machine=machine, cell=self._cell.id, step=step.name)
@@ -127,5 +127,4 @@ class _Leg:
                 done.append(
                     StepResult(name=step.name, exit_code=code, seconds=1, log=self._folder.relative(log))
                 )
-        progress = {"holder": None, "legs": journal.legs + 1, "steps": tuple(done), "machine": machine}
-        return journal.model_copy(update=progress)
+        journal.note(holder=None, legs=journal.so_far.legs + 1, steps=tuple(done), machine=machine)
