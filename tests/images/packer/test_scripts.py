@@ -1,10 +1,14 @@
 """The scripts that open and seal a machine, under real PowerShell."""
 
 import json
+import re
+import subprocess
 
 import pytest
 
 from tests.standins.powershell.host import REMOTE_DESKTOP, Host
+from tests.standins.programs import program
+from tests.standins.winrm.endpoint import Endpoint
 from winlab.home import shipped
 from winlab.images.packer.seed import write_seed
 from winlab.labs.ec2.boot import user_data
@@ -52,6 +56,22 @@ def test_a_seal_that_fails_says_so_to_packer_and_nothing_shuts_the_machine_down(
     assert done.returncode
     assert "exit code 5" in done.stderr
     assert (host.state["running"], host.state["off"]) == ({}, False)
+
+
+def test_a_new_packer_logs_on_and_starts_the_seal_as_the_amazon_template_says(host, tmp_path):
+    """It cannot download its Amazon builder here, so the null builder stands for that."""
+    folder = shipped("packer") / "amazon-ebs"
+    template = (folder / "image.pkr.hcl").read_text().replace("${path.root}", str(folder))
+    logon = "\n".join(re.findall(r"(?m)^  (?:communicator|winrm_(?!timeout)).*", template))
+    provisioner = re.search(r'(?s)  provisioner "powershell".*?\n  }\n', template)[0]
+    with Endpoint(host, user="Administrator", CbtHardeningLevel="Relaxed") as endpoint:
+        (tmp_path / "seal.pkr.hcl").write_text(
+            f'source "null" "it" {{\n{logon}\nwinrm_timeout = "5m"\nwinrm_host = "127.0.0.1"\n'
+            f'winrm_port = {endpoint.port}\nwinrm_password = "{endpoint.password}"\n}}\n'
+            f'build {{\nsources = ["source.null.it"]\n{provisioner}}}\n'
+        )
+        succeed(subprocess.run([program("packer"), "build", tmp_path], stderr=subprocess.PIPE, text=True))
+    assert "winlab-seal" in host.state["running"]
 
 
 def test_the_launch_agent_of_server_2019_is_armed_for_a_new_password(host):

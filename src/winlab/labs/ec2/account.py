@@ -24,6 +24,8 @@ from winlab.store.atomic import write_atomically
 
 Progress = Callable[[str], None]
 
+EXAMPLE = "203.0.113.7/32"  # as in labs/ec2.yml
+
 
 class Account:
     """One lab's part of an AWS account."""
@@ -49,6 +51,8 @@ class Account:
                 "Add `controllers: [ADDRESS]`. `curl https://checkip.amazonaws.com` prints this computer's.",
                 self.document.place("controllers"),
             )
+        if EXAMPLE in self.settings.controllers:
+            progress(f"Warning: {EXAMPLE} in `controllers` is the example's address, not any computer's")
         terraform = self._terraform(progress)
         check_may_set_up(self.aws, self.settings.name, own_vpc=not self.settings.subnets)
         self._require_state(terraform)

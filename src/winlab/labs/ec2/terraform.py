@@ -14,6 +14,7 @@ from winlab.errors import LabError
 from winlab.home import home, shipped
 from winlab.spec.ec2 import Ec2Settings
 from winlab.store.atomic import write_atomically
+from winlab.waits import Wait
 
 VARIABLES = "lab.auto.tfvars.json"
 
@@ -51,8 +52,9 @@ class Terraform:
                 if source.suffix in (".tf", ".py"):
                     shutil.copyfile(source, self.folder / source.name)
             write_atomically(self.folder / VARIABLES, json.dumps(variables, indent=2))
-            self._run("init")
-            self._run(verb, "-auto-approve")
+            for step, *flags in (["init"], [verb, "-auto-approve"]):
+                with Wait(f"{Path(self._program).stem} {step}", kind=f"terraform {step}"):
+                    self._run(step, *flags)
 
     def _run(self, *arguments: str) -> None:
         said = []
