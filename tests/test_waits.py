@@ -24,6 +24,7 @@ from winlab.run.source import Sources
 from winlab.store.download import download
 from winlab.store.locks import locked
 from winlab.store.trees import digest
+from winlab.waits import Wait
 
 pytestmark = pytest.mark.usefixtures("empty_home")
 
@@ -105,8 +106,8 @@ def test_a_machine_that_does_not_answer_is_a_wait(seen):
         raise ChannelLostError("refused")
 
     with pytest.raises(MachineLostError):
-        Machine("host", connect, patience=0).call("agent.echo")
-    assert list(seen) == ["Waiting for host to answer"]
+        Machine("host", connect, patience=0, boot=Wait("Booting")).call("agent.echo")
+    assert list(seen) == ["Booting", "Waiting for host to answer"]
 
 
 def test_our_own_thread_is_not_called_another_winlab(seen):

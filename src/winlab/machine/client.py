@@ -35,6 +35,7 @@ class Machine:
 
     `connect` starts the agent and returns its channel. It raises `ChannelLostError` for what may pass, and
     any other `LabError` for what will not. After `patience` seconds without an answer the machine is lost.
+    `boot` is shown until the first answer.
 
     `local_paths` is given for the controller's own computer, and names its files as Windows programs see
     them. Such a machine's steps end with the controller, and its frames are not worth compressing.
@@ -48,6 +49,7 @@ class Machine:
         patience: float = 300,
         silence: float = 600,
         local_paths: Callable[[Path], str] | None = None,
+        boot: Wait | None = None,
     ) -> None:
         self.name = name
         self.patience = patience
@@ -55,7 +57,7 @@ class Machine:
         self.local_paths = local_paths
         self.provided: dict[str, Any] = {}  # the lab's own toolchain folders, for `inventory.take`
         self.chunk = 1 << 18  # how many bytes one frame should carry: fewer on a line that keeps dropping
-        self._connect = connect
+        self._connect, self._boot = connect, boot
         self._channel: Channel | None = None
         self._decoder = frames.Decoder()
         self._requests = 0
@@ -71,6 +73,10 @@ class Machine:
 
     def persist(self, attempt: Callable[[], T]) -> T:
         """Repeat `attempt` until the line holds. It may size each try by `chunk`."""
+        if boot := self._boot:
+            self._boot = None
+            with boot:
+                return self.persist(attempt)
         with suppress(ChannelLostError):
             return attempt()
         first_loss, losses = time.monotonic(), 1

@@ -13,7 +13,7 @@ from winlab.errors import LabError, MachineLostError
 from winlab.home import home
 from winlab.labs.ec2 import instances
 from winlab.labs.ec2.aws import Aws
-from winlab.labs.ec2.bill import Bill
+from winlab.labs.ec2.bill import BOOT_SECONDS, Bill
 from winlab.labs.ec2.boot import Key
 from winlab.labs.ec2.choice import Offer
 from winlab.labs.ec2.launch import Order, import_key, launch
@@ -22,6 +22,7 @@ from winlab.labs.ec2.tags import EXPIRES, LAB, as_list, tags_of
 from winlab.labs.upkeep import stamp
 from winlab.machine.client import AbandonedError, Machine
 from winlab.spec.ec2 import Ec2Settings
+from winlab.waits import Wait
 
 Connect = Callable[[str, Address], Machine]  # does not wait for the machine
 
@@ -46,6 +47,12 @@ def new_name(settings: Ec2Settings) -> str:
 def key_folder(settings: Ec2Settings) -> Path:
     """A running machine's key is kept here, so that a run can be resumed on it."""
     return home("ec2", "keys", f"{settings.region}-{settings.name}")
+
+
+def _booting(instance: Instance) -> Wait:
+    if not instance.expires:
+        return Wait(f"Attaching to {instance.id}")
+    return Wait(f"Booting {instance.id} ({instance.offer.type.name})", f"boot {instance.image}", BOOT_SECONDS)
 
 
 class Fleet:
@@ -106,9 +113,10 @@ class Fleet:
 
         try:
             self._bill.reprice(instance.id, instances.hourly_price(self._aws, instance.offer) + extras)
-            address = instances.wait_for_login(self._aws, instance.id, key, public, still_wanted)
-            key.save(self._key_file(instance.id))
-            self._log_on(instance, address)
+            with _booting(instance):
+                address = instances.wait_for_login(self._aws, instance.id, key, public, still_wanted)
+                key.save(self._key_file(instance.id))
+                self._log_on(instance, address)
         except BaseException as error:
             if isinstance(error, MachineLostError) and instance.offer.spot:
                 self.interrupted.append(instance.offer)

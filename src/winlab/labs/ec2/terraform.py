@@ -8,12 +8,11 @@ import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
-from filelock import FileLock
-
 from winlab.errors import LabError
 from winlab.home import home, shipped
 from winlab.spec.ec2 import Ec2Settings
 from winlab.store.atomic import write_atomically
+from winlab.store.locks import locked
 from winlab.waits import Wait
 
 VARIABLES = "lab.auto.tfvars.json"
@@ -45,7 +44,7 @@ class Terraform:
         self._change("destroy", {**applied, "profile": self._settings.profile})
 
     def _change(self, verb: str, variables: dict[str, object]) -> None:
-        with FileLock(self.folder / "winlab.lock"):
+        with locked(self.folder / "winlab.lock", "changing this lab"):
             for stale in self.folder.glob("*.tf"):
                 stale.unlink()
             for source in shipped("terraform").iterdir():

@@ -26,6 +26,7 @@ from winlab.machine.remote import Launcher
 from winlab.plan.cell import Needs
 from winlab.spec.document import Document
 from winlab.spec.qemu import QemuSettings
+from winlab.waits import Wait
 
 PATIENCE = 30 * 60  # a sealed Windows sets itself up and reboots before it answers
 
@@ -75,7 +76,9 @@ class QemuLab:
             with closing(vm.VirtualMachine(folder, self._disks.hardware)) as guest:
                 remote = reach(login.at(guest.port()))
                 start = _while_running(guest, Launcher(guest.name, remote).start_agent)
-                with closing(remote), closing(Machine(guest.name, start, patience=PATIENCE)) as machine:
+                boot = Wait(f"Booting {guest.name}", f"boot {disk}", typical=5 * 60)
+                machine = Machine(guest.name, start, patience=PATIENCE, boot=boot)
+                with closing(remote), closing(machine):
                     yield machine
 
     def check(self) -> Iterator[Finding]:
