@@ -15,11 +15,11 @@ from hatchling.builders.wheel import WheelBuilder
 from tests.standins.windows import Windows
 from winlab.home import home
 from winlab.images.portable.folder import WindowsFolder
-from winlab.images.portable.index import step_settings
 from winlab.images.portable.python import python_layer
 from winlab.images.portable.requirements import read_requirements
 from winlab.images.portable.resolutions import Resolutions
 from winlab.images.portable.site_packages import Layout, install_wheels
+from winlab.images.portable.step_index import step_settings
 from winlab.images.portable.target import Target
 from winlab.machine.runtime import PACKAGES, agent_tree
 from winlab.machine.wine import windows_path

@@ -3,7 +3,7 @@
 import os
 
 from winlab.errors import InputError
-from winlab.images.portable.index import step_settings
+from winlab.images.portable.step_index import step_settings
 from winlab.plan.cell import Cell
 from winlab.spec.secrets import revealed
 

@@ -8,8 +8,8 @@ from winlab.errors import LabError
 from winlab.images.equip import equip
 from winlab.images.layer import Layer
 from winlab.images.observed import observe
-from winlab.images.portable.index import step_settings
 from winlab.images.portable.resolver import Resolver
+from winlab.images.portable.step_index import step_settings
 from winlab.labs.lab import Lab, Preparing
 from winlab.machine.masking import Mask
 from winlab.machine.workspace import Outcome, Sink, Workspace

@@ -1,7 +1,7 @@
 import pytest
 
 from winlab.errors import InputError
-from winlab.images.portable.index import step_settings
+from winlab.images.portable.step_index import step_settings
 from winlab.machine.wine import windows_path
 from winlab.store.conda import channel_url
 
