@@ -7,6 +7,7 @@ from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_ex
 
 from winlab.errors import InputError, LabError, Place
 from winlab.results.history_store import transaction
+from winlab.waits import Wait
 
 TIMEOUT = 20  # seconds
 MOST_UNSENT = 7
@@ -57,9 +58,10 @@ def _post(url: str, text: str) -> None:
     fix = "The next sweep with --notify sends this news again."
     try:
         # A redirect would turn the POST into a GET, whose 200 would pass for a delivery.
-        status = requests.post(url, json={"text": text}, timeout=TIMEOUT, allow_redirects=False).status_code
+        with Wait("Posting the news"):
+            reply = requests.post(url, json={"text": text}, timeout=TIMEOUT, allow_redirects=False)
     except requests.RequestException as error:  # its text holds the URL
         raise _PassingError(f"the webhook could not be reached ({type(error).__name__})", fix) from None
-    if not 200 <= status < 300:
+    if not 200 <= (status := reply.status_code) < 300:
         kind = _PassingError if status == 429 or status >= 500 else LabError
         raise kind(f"the webhook answered {status}", fix)

@@ -14,6 +14,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 from winlab.errors import InputError, Place
 from winlab.results.bundle import FORMAT, TIGHTEST_PACKING, Manifest
 from winlab.results.documents import refuse_newer
+from winlab.waits import Wait
 
 _MOST_MEMBERS = 500_000
 _HARMLESS_SIZE = 64 * 2**20
@@ -35,8 +36,8 @@ class Bundle:
         folder.mkdir(parents=True, exist_ok=True)
         if sum(member.file_size for member in members) > shutil.disk_usage(folder).free:
             raise InputError("there is no room to unpack it", "Free some disk space.", Place(str(self.path)))
-        with _damage_reported(self.path):
-            for member in (member for member in members if not member.is_dir()):
+        with _damage_reported(self.path), Wait(f"Unpacking {self.path.name}") as wait:
+            for member in wait.over([member for member in members if not member.is_dir()], "files"):
                 target = folder / member.filename.removeprefix(prefix)
                 target.parent.mkdir(parents=True, exist_ok=True)
                 with self.archive.open(member) as source, target.open("xb") as file:
