@@ -12,7 +12,6 @@ from winlab.images.verify.checks import PROGRAMS, cuda_checks
 from winlab.spec.document import parse_document
 
 AS_NVCC = """
-#include <cstdio>
 #include <cuda_runtime.h>
 #define __CUDACC_VER_MAJOR__ (CUDART_VERSION / 1000)
 #define __CUDACC_VER_MINOR__ (CUDART_VERSION % 1000 / 10)

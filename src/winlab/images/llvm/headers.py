@@ -102,6 +102,7 @@ def write_headers(release: str, layer: Path) -> None:
         first: first + b"#include <__config_site>\n",
         b"define _LIBCPP_MSVCRT ": b"",
         b"_LIBCPP_CRT_FUNC __declspec(dllimport)": b"_LIBCPP_CRT_FUNC",
+        b"(__noinline__)": b"(noinline)",  # CUDA's headers make a macro of the first
     }
     _edit(include / "c++/__config", config)
     _edit(include / "c++/fstream", {b"fseeko(": b"_fseeki64(", b"ftello(": b"_ftelli64("})
