@@ -1,4 +1,5 @@
 import random
+from contextlib import closing
 
 import pytest
 
@@ -9,6 +10,7 @@ from winlab.channels.address import reach
 from winlab.errors import LabError
 from winlab.machine.client import Machine
 from winlab.machine.remote import Launcher, connect
+from winlab.machine.workspace import Setup, Workspace
 
 pytest_plugins = ["tests.standins.hosts"]
 
@@ -30,6 +32,16 @@ def test_an_address_gives_a_machine_that_carries_every_byte(server):
     assert machine.call("agent.echo", large).body == large
     assert machine.facts["root"] == r"C:\wl"
     machine.close()
+
+
+def test_a_step_that_ends_every_python_spares_the_agent(endpoint):
+    with closing(connect(endpoint.address())) as machine:
+        workspace, log = Workspace(machine), bytearray()
+        workspace.open(Setup())
+        outcome = workspace.run("tidy", "taskkill /f /im python.exe & echo still here", log.extend)
+        workspace.close()
+    assert not outcome.timed_out
+    assert b"still here" in log
 
 
 def test_the_agent_is_sent_once(endpoint):

@@ -12,7 +12,7 @@ from winlab.channels.pipe import PipeChannel
 from winlab.errors import MachineLostError
 from winlab.machine.client import Machine
 from winlab.machine.local import local_machine
-from winlab.machine.runtime import agent_tree
+from winlab.machine.runtime import PROGRAM, agent_tree
 from winlab.machine.sync import send_trees
 from winlab.machine.wine import local_prefix, windows_path
 from winlab.machine.workspace import Setup, Workspace
@@ -20,7 +20,7 @@ from winlab.store.trees import make_tree
 
 
 def start_agent(env=None):
-    command = [windows_path(agent_tree().files / "python.exe"), "-m", "guest"]
+    command = [windows_path(agent_tree().files / PROGRAM), "-m", "guest"]
     return PipeChannel(local_prefix().start(command, env, stderr=subprocess.STDOUT))
 
 

@@ -11,7 +11,7 @@ import psutil
 
 from winlab.guest.batch.wine import WINES_OWN_CMD
 from winlab.home import home
-from winlab.machine.runtime import agent_tree
+from winlab.machine.runtime import PROGRAM, agent_tree
 from winlab.machine.wine import Prefix, local_prefix, windows_path
 from winlab.store import conda
 from winlab.store.trees import make_tree
@@ -44,7 +44,7 @@ class Windows:
         self.folder = Path(tempfile.mkdtemp(prefix=f"{os.getpid()}-", dir=home("test-hosts")))
         self.prefix = Prefix(self.folder)
         self.env = {}  # the machine's own variables
-        self.shell = [windows_path(agent_tree().files / "python.exe"), windows_path(SHELL)]
+        self.shell = [windows_path(agent_tree().files / PROGRAM), windows_path(SHELL)]
         _copy_prefix(local_prefix().path, self.folder)
         _point_launchers_at_the_store(self.prefix.drive_c / "windows")
         # A shell runs Wine's own cmd.exe, so that the bootstrap is not only tried on winlab's interpreter.

@@ -117,7 +117,7 @@ def detach(command: str, cwd: str) -> int:
 
 
 def which(program: str, env: Mapping[str, str]) -> str | None:
-    """Search `env`'s PATH alone: CreateProcess would find the agent's own python.exe first."""
+    """Search `env`'s PATH alone: CreateProcess would search the agent's."""
     path = next((value for name, value in env.items() if name.upper() == "PATH"), "")
     found = (os.path.join(folder.strip('"'), f"{program}.exe") for folder in path.split(";") if folder)
     return next(filter(os.path.isfile, found), None)

@@ -19,6 +19,7 @@ from winlab.channels.channel import ChannelLostError
 from winlab.channels.remote import Completed, Remote
 from winlab.errors import LabError
 from winlab.home import home
+from winlab.machine.runtime import PROGRAM
 from winlab.store.locks import locked
 from winlab.store.trees import Tree, digest, make_tree
 from winlab.waits import Wait
@@ -32,7 +33,7 @@ TAR = r"%SystemRoot%\System32\tar.exe"  # PATH may lead to Git's tar, which cann
 
 class Bootstrap:
     def __init__(self, name: str, remote: Remote, agent: Tree, root: str = DEFAULT_ROOT) -> None:
-        self.python = rf"{root}\agents\{agent.key}\python.exe"
+        self.python = rf"{root}\agents\{agent.key}\{PROGRAM}"
         self._name, self._remote, self._agent, self._root = name, remote, agent, root
         # Controllers that find one host bare each have their own pieces, and the first to finish wins.
         self._upload_id = digest([socket.gethostname(), str(home()), name, agent.key])
@@ -87,7 +88,7 @@ class Bootstrap:
     def _continue(self) -> Completed | None:
         if self._worth_asking:
             listing = self._remote.run(rf"dir /b {self._parts}\*.ok & dir /b {self.python}").stdout
-            if b"python.exe" in listing.split():
+            if PROGRAM.encode() in listing.split():
                 return None
             names = re.findall(r"(?m)^(\d{4}-\w+)\.ok\b", listing.decode(errors="replace"))
             self._arrived, self._worth_asking = {int(name[:4]): name for name in names}, False
@@ -145,7 +146,7 @@ class Bootstrap:
         done = self._remote.run(
             rf"move /y {self._draft} {self._root}\agents >nul & rd /s /q {self._parts} & dir /b {self.python}"
         )
-        return None if b"python.exe" in done.stdout.split() else done
+        return None if PROGRAM.encode() in done.stdout.split() else done
 
 
 def _zipped(agent: Tree) -> Path:

@@ -10,7 +10,7 @@ from winlab.channels.pipe import PipeChannel
 from winlab.errors import LabError
 from winlab.home import home
 from winlab.machine.client import Machine
-from winlab.machine.runtime import agent_tree
+from winlab.machine.runtime import PROGRAM, agent_tree
 from winlab.machine.wine import local_prefix, windows_path
 
 NATIVE = sys.platform == "win32"
@@ -51,7 +51,7 @@ def local_roots() -> list[Path]:
 def local_machine(name: str = "local") -> Machine:
     if why := unfit():
         raise LabError(why, ELSEWHERE)
-    python = agent_tree().files / "python.exe"
+    python = agent_tree().files / PROGRAM
     if NATIVE:
         return Machine(name, lambda: PipeChannel(_start_natively(str(python))), patience=0, local_paths=str)
     prefix = local_prefix()

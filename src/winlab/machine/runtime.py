@@ -44,19 +44,25 @@ LEFT_OUT = (
     "asyncio distutils ensurepip idlelib lib2to3 multiprocessing pydoc_data site-packages sqlite3 test "
     "tkinter turtle turtledemo unittest venv xml xmlrpc"
 )
+PROGRAM = "winlab-agent.exe"  # build scripts like to end every python.exe
 GUEST = Path(guest.__file__).parent
 
 
-def agent_tree() -> Tree:
-    """The agent starts with `python.exe -m guest`, from wherever this tree lies."""
+def interpreter_tree() -> Tree:
     wait = Wait("Installing the agent's Python", "agent's python", typical=5)
-    interpreter = make_tree("cpython", [PACKAGES, LEFT_OUT], _build_interpreter, wait)
+    return make_tree("cpython", [PACKAGES, LEFT_OUT], _build_interpreter, wait)
+
+
+def agent_tree() -> Tree:
+    """The agent starts with `PROGRAM -m guest`, from wherever this tree lies."""
+    interpreter = interpreter_tree()
 
     def build(files: Path) -> None:
         shutil.copytree(interpreter.files, files, dirs_exist_ok=True)
+        (files / "python.exe").rename(files / PROGRAM)
         shutil.copytree(GUEST, files / "guest", ignore=shutil.ignore_patterns("__pycache__"))
 
-    return make_tree("agent", [interpreter.key, _guest_hashes()], build)
+    return make_tree("agent", [interpreter.key, PROGRAM, _guest_hashes()], build)
 
 
 @functools.cache

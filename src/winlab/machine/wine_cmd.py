@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from winlab.guest.batch.wine import INTERPRETER, STUB_MARK, WINES_OWN_CMD
-from winlab.machine.runtime import agent_tree
+from winlab.machine.runtime import PROGRAM, agent_tree
 
 if TYPE_CHECKING:
     from winlab.machine.wine import Prefix
@@ -51,7 +51,7 @@ OVERRIDE = ",".join(f"{name}.exe" for name in ("cmd", *_SEARCHES, *_SUSPECTS.spl
 
 def mend(prefix: "Prefix") -> None:
     """Quick to repeat. The launchers name the agent's tree, so they are written again when it changes."""
-    python = rf"C:\wl\trees\{agent_tree().key}\files\python.exe"
+    python = rf"C:\wl\trees\{agent_tree().key}\files\{PROGRAM}"
     shebang = f"#!{python} -m {INTERPRETER}\n"
     stamp = prefix.path / "winlab-launchers"
     if stamp.exists() and stamp.read_text() == shebang:

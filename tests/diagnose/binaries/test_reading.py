@@ -13,7 +13,7 @@ from winlab.diagnose.binaries.search import Search
 from winlab.diagnose.binaries.summary import summary
 from winlab.diagnose.binaries.tables import read_exports, read_imports
 from winlab.errors import InputError
-from winlab.machine.runtime import agent_tree
+from winlab.machine.runtime import PROGRAM, agent_tree
 
 
 @pytest.mark.parametrize("name", ["python311.dll", "_socket.pyd"])
@@ -71,7 +71,7 @@ def test_what_is_no_file_or_folder_gets_a_clear_error(tmp_path):
         with pytest.raises(InputError, match="file"):
             inspect_local(path)
     with pytest.raises(InputError, match="absent: no such folder"):
-        inspect_local(agent_tree().files / "python.exe", [tmp_path / "absent"])
+        inspect_local(agent_tree().files / PROGRAM, [tmp_path / "absent"])
 
 
 def test_no_truncation_passes_for_a_whole_file(tmp_path, built):

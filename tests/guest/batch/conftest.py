@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pytest
 
 from winlab.machine.local import local_machine
-from winlab.machine.runtime import agent_tree
+from winlab.machine.runtime import interpreter_tree
 from winlab.machine.sync import send_trees
 from winlab.machine.wine import local_prefix
 from winlab.machine.workspace import Setup, Workspace
@@ -29,9 +29,9 @@ class Ended:
 @pytest.fixture(scope="package")
 def cmd():
     machine, numbers = local_machine(), itertools.count()
-    send_trees(machine, [agent_tree()])
+    send_trees(machine, [interpreter_tree()])
     workspace = Workspace(machine)
-    workspace.open(Setup(search={"PATH": [rf"C:\wl\trees\{agent_tree().key}\files"]}))
+    workspace.open(Setup(search={"PATH": [rf"C:\wl\trees\{interpreter_tree().key}\files"]}))
 
     def run(script, files=None, env=None):
         name, log = str(next(numbers)), bytearray()

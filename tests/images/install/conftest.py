@@ -9,14 +9,14 @@ from tests.standins.windows import Windows
 from winlab.catalog.load import load_catalog
 from winlab.channels.pipe import PipeChannel
 from winlab.machine.client import Machine
-from winlab.machine.runtime import agent_tree
+from winlab.machine.runtime import PROGRAM, agent_tree
 from winlab.machine.wine import windows_path
 
 
 @pytest.fixture(scope="package")
 def target():
     """A Windows of these tests' own, since installers change it."""
-    agent = [windows_path(agent_tree().files / "python.exe"), "-m", "guest"]
+    agent = [windows_path(agent_tree().files / PROGRAM), "-m", "guest"]
     with Windows() as windows:
 
         def connect():

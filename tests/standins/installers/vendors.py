@@ -14,7 +14,7 @@ from cryptography.hazmat.primitives.serialization import Encoding
 
 from tests.standins.installers.signing import certificate, signed
 from winlab.catalog.load import load_catalog
-from winlab.machine.runtime import agent_tree
+from winlab.machine.runtime import PROGRAM, agent_tree
 from winlab.machine.wine import windows_path
 from winlab.machine.workspace import Setup, Workspace
 
@@ -60,7 +60,7 @@ def program(note=""):
         archive.writestr(
             zipfile.ZipInfo("__main__.py"), Path(__file__).with_name("program.py").read_text() + note
         )
-    python = windows_path(agent_tree().files / "python.exe")
+    python = windows_path(agent_tree().files / PROGRAM)
     return (
         (files("installer") / "_scripts/t64.exe").read_bytes()
         + f'#!"{python}"\n'.encode()
