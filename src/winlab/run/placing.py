@@ -19,6 +19,7 @@ def run_next_leg(cell: Cell, due: Sequence[Sequence[Step]], journal: Journal, co
     steps, later = due[0], [step for leg in due[1:] for step in leg]
     if not (journal.so_far.legs or journal.so_far.holder):
         _confirm_runners(cell, later, context)
+    before = journal.so_far
     lost: list[MachineLostError] = []
     while True:
         try:
@@ -29,9 +30,10 @@ def run_next_leg(cell: Cell, due: Sequence[Sequence[Step]], journal: Journal, co
             if not lost:
                 raise
             raise LabError(f"{lost[-1].message}; then {error.message}", error.fix) from None
+        # A lab may learn of a loss only after the leg, whose steps the shutdown has then made fail.
+        journal.so_far = before
         # Later legs must keep the path under which the first one built.
-        workspace = journal.so_far.workspace if journal.so_far.legs else new_workspace_id()
-        journal.note(holder=None, workspace=workspace)
+        journal.note(holder=None, workspace=before.workspace if before.legs else new_workspace_id())
         if len(lost) == MACHINES_TRIED:
             raise lost[-1]
         context.progress.note(f"{cell.id}: {lost[-1].message}. Trying another machine.")

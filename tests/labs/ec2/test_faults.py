@@ -136,3 +136,17 @@ def test_nothing_outlives_its_expiry_and_no_finished_result_is_lost(
     account.cloud.clock.sleep(BAKE_LEASE)
     account.run_reaper()
     assert not account.leftovers()
+
+
+def test_a_step_that_the_shutdown_of_a_spot_machine_ended_runs_again(labs, account, tmp_path, monkeypatch):
+    def interrupt_the_first_step(action, told):
+        if action == "guest:Step" and not trial.struck:
+            trial.struck = True
+            account.cloud.interrupt(told["machine"])
+
+    monkeypatch.setenv("WINLAB_ACCEPT_TERMS", "nvidia")
+    write_project(tmp_path / "project", MATRIX, {"lab.yml": lab_text(machines=1, gpu_machines=1)})
+    trial = Trial(account, "interruption", moment=1)  # an odd one, so that the step has an exit code
+    account.cloud.before = interrupt_the_first_step
+    assert outcomes(trial.run(tmp_path / "project")) == CLEAN
+    assert trial.struck
