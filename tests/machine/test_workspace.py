@@ -3,6 +3,7 @@ import random
 import subprocess
 from contextlib import closing
 from pathlib import Path
+from unittest.mock import Mock
 
 import psutil
 import pytest
@@ -17,6 +18,7 @@ from winlab.machine.sync import send_trees
 from winlab.machine.wine import local_prefix, windows_path
 from winlab.machine.workspace import Setup, Workspace
 from winlab.store.trees import make_tree
+from winlab.waits import shown_on
 
 
 def start_agent(env=None):
@@ -81,7 +83,11 @@ def test_nothing_is_lost_or_done_twice_on_a_line_that_drops(far_machine, tmp_pat
     script = "open('runs', 'a').write('x'); print(open('dir/däta.bin', 'rb').read(200_000).hex())"
     assert run(workspace, "step", script)[1] == data[:200_000].hex() + "\r\n"
     assert run(Workspace(machine, workspace.id), "step", script)[1] == data[:200_000].hex() + "\r\n"
-    files = workspace.collect("files", ["**"], tmp_path / "back")
+    display = Mock()
+    with shown_on(lambda: display):
+        files = workspace.collect("files", ["**"], tmp_path / "back")
+    fetching = display.ended.call_args.args[0]
+    assert fetching.done == fetching.total > len(data)
     workspace.close()
     assert [file.path.read_bytes() for file in files] == [data, b"x"]
     assert not (tmp_path / "wl" / workspace.id).exists()

@@ -44,11 +44,20 @@ class Engine:
         return json.loads(self.raw(method, path, body, **query) or "null")
 
     def raw(self, method: str, path: str, body: object = None, **query: str) -> bytes:
-        return self._exchange(method, self._versioned(path) + (f"?{urlencode(query)}" if query else ""), body)
+        return self._exchange(method, self._versioned(path, query), body)
+
+    def lines(self, method: str, path: str, **query: str) -> Iterator[bytes]:
+        """The answer, as it comes."""
+        with self._answer(method, self._versioned(path, query), None) as response:
+            unfinished = b""
+            while data := response.read1():  # unlike `readline`, it notices an answer that is cut short
+                *whole, unfinished = (unfinished + data).split(b"\n")
+                yield from whole
+            yield unfinished
 
     def hijack(self, path: str, body: object) -> socket.socket:
         """The connection, once the engine has turned it into a process's streams."""
-        path = self._versioned(path)
+        path = self._versioned(path, {})
         with self._line() as line:
             _send(line, "POST", path, body, "Connection: Upgrade\r\nUpgrade: tcp")
             head = b""
@@ -62,18 +71,22 @@ class Engine:
                 raise self._refusal(status, line.recv(4096))
             return line
 
-    def _versioned(self, path: str) -> str:
+    def _versioned(self, path: str, query: dict[str, str]) -> str:
         least = tuple(int(part) for part in self.version.get("MinAPIVersion", "1.0").split("."))
-        return "/v{}.{}".format(*max(API, least)) + path
+        return "/v{}.{}".format(*max(API, least)) + path + (f"?{urlencode(query)}" if query else "")
 
     def _exchange(self, method: str, path: str, body: object) -> bytes:
+        with self._answer(method, path, body) as response:
+            return response.read()
+
+    @contextmanager
+    def _answer(self, method: str, path: str, body: object) -> Iterator[http.client.HTTPResponse]:
         with self._line() as line, line, http.client.HTTPResponse(line, method=method) as response:
             _send(line, method, path, body, "Connection: close")
             response.begin()
-            content = response.read()
-        if response.status >= 400:
-            raise self._refusal(response.status, content)
-        return content
+            if response.status >= 400:
+                raise self._refusal(response.status, response.read())
+            yield response
 
     @contextmanager
     def _line(self) -> Iterator[socket.socket]:

@@ -38,7 +38,8 @@ def task(
 ) -> tuple[dict[str, Any] | None, bytes]:
     """Start the task `name` unless it has been, and wait a while for its end or for `limit` bytes.
 
-    Returns its output from `offset`, and its result once the output has all been read.
+    Returns its output from `offset`, and its result once the output has all been read. Until then, a task
+    that has ended says how much is `unread`.
     """
     with closing(Mailbox(cell)) as mailbox:
         if request:
@@ -48,7 +49,8 @@ def task(
             with open(mailbox.path(f"{name}.out"), "rb") as file:
                 file.seek(offset)
                 data = file.read(limit)
-                return (None if file.read(1) else result), data
+                unread = file.seek(0, os.SEEK_END) - offset - len(data)
+                return ({"unread": unread} if result and unread else result), data
         except FileNotFoundError:
             return result, b""
 

@@ -58,7 +58,7 @@ class Bootstrap:
         doing = f"putting the agent on {self._name}"
         with (
             locked(f"bootstrap-{self._upload_id}", doing),
-            Wait(f"Putting the agent on {self._name}", "bootstrap"),
+            Wait(f"Putting the agent on {self._name}", "bootstrap", typical=20),
         ):
             while failure := self._continue_across_drops():
                 self._remote.run(f"rd /s /q {self._parts}")

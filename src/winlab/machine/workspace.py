@@ -9,12 +9,12 @@ import io
 import json
 import secrets
 import tempfile
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
-from winlab.machine.client import Machine
+from winlab.machine.client import Machine, Reply
 from winlab.machine.collected import CollectedFile, store_files
 from winlab.machine.sync import deliver, send_trees, upload
 from winlab.store.trees import Tree
@@ -142,7 +142,11 @@ class Workspace:
 
     def _fetch(self, name: str, method: str, file: IO[bytes], /, **arguments: Any) -> None:
         with Wait(f"Fetching files from {self.machine.name}") as wait:
-            self.task(name, method, lambda data: wait.advance(file.write(data)), **arguments)
+            for reply in self._replies(name, method, arguments):
+                wait.advance(file.write(reply.body))
+                if reply.value and "unread" in reply.value:
+                    wait.total = wait.done + reply.value["unread"]
+        self.machine.value_of(reply.value)
 
     def arrive(self, parcel: Path) -> None:
         self.task("arrive", "arrive", sha256=upload(self.machine, parcel))
@@ -154,10 +158,17 @@ class Workspace:
 
     def task(self, name: str, method: str, output: Sink | None = None, /, **arguments: Any) -> Any:
         """Have the supervisor call a method of `guest.work.Work`, once for each `name`."""
+        for reply in self._replies(name, method, arguments):
+            if output and reply.body:
+                output(reply.body)
+        return self.machine.value_of(reply.value)
+
+    def _replies(self, name: str, method: str, arguments: Mapping[str, Any]) -> Iterator[Reply]:
+        """Each brings more of the task's output, and the last its result."""
         request: dict[str, Any] | None = {"method": method, "arguments": arguments}
         text, offset = json.dumps({**(request or {}), "cell": self.id}).encode(), 0
 
-        def ask() -> Any:
+        def ask() -> Reply:
             nonlocal request
             if request and "method" in request and len(text) > self.machine.chunk:
                 # A bundle of certificates, say, may be more than one connection ever carries.
@@ -172,7 +183,6 @@ class Workspace:
         while True:
             reply = self.machine.persist(ask)
             request, offset = None, offset + len(reply.body)
-            if output and reply.body:
-                output(reply.body)
-            if reply.value:
-                return self.machine.value_of(reply.value)
+            yield reply
+            if reply.value and "unread" not in reply.value:
+                return

@@ -1,13 +1,12 @@
 """The lab's images on an engine: Microsoft's, and those that Packer commits."""
 
-import json
 import re
 
 from winlab.channels.docker import Container
 from winlab.channels.docker_engine import Engine, EngineError
-from winlab.errors import LabError
 from winlab.images.packer.build import build_with_packer
 from winlab.images.site import Stage
+from winlab.labs.docker.pulling import follow_pull
 from winlab.machine.remote import remote_machine
 from winlab.waits import Wait
 
@@ -23,15 +22,7 @@ class EngineImages:
         if self.has(image):
             return
         with Wait(f"Pulling {image}", f"pull to {self.name}"):
-            lines = self._engine.raw("POST", "/images/create", fromImage=image).splitlines()
-        # Once a pull has begun, its failure is only a line of the progress.
-        for line in lines:
-            progress = json.loads(line or "{}")
-            if error := progress.get("errorDetail", {}).get("message") or progress.get("error"):
-                raise LabError(
-                    f"could not pull {image}: {error}",
-                    "An image may not be newer than its host. Set the matrix's `os` to the host's Windows.",
-                )
+            follow_pull(image, self._engine.lines("POST", "/images/create", fromImage=image))
 
     def build(self, stage: Stage) -> str:
         env = {"DOCKER_HOST": self._engine.host}

@@ -52,7 +52,7 @@ class Terraform:
                     shutil.copyfile(source, self.folder / source.name)
             write_atomically(self.folder / VARIABLES, json.dumps(variables, indent=2))
             for step, *flags in (["init"], [verb, "-auto-approve"]):
-                with Wait(f"{Path(self._program).stem} {step}", kind=f"terraform {step}"):
+                with Wait(f"{Path(self._program).stem} {step}", f"terraform {step}", typical=60):
                     self._run(step, *flags)
 
     def _run(self, *arguments: str) -> None:
