@@ -9,6 +9,7 @@ from pathlib import Path
 
 from tests.manual.pages import Command, commands_in, not_run
 
+PROGRAMS = ("winlab ", "cp ", "uv pip compile ")  # any other may do more to this machine than a test should
 PROMPT = re.compile(r"C:\\\S*>")
 
 
@@ -30,6 +31,7 @@ class Reader:
 
     def enter(self, command, folder):
         line = command.line
+        assert command.bare.startswith(PROGRAMS), f"Add it to PROGRAMS, or to contributing.md: {line}"
         for placeholder, value in self.fills.items():
             line = line.replace(placeholder, value)
         assert "example.org" not in line, "Give this placeholder a loopback server, in test_commands.py."
