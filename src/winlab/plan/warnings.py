@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from winlab.catalog import rules
 from winlab.catalog.catalog import Catalog
 from winlab.plan.cell import Cell
+from winlab.plan.habits import habits_of_sh
 from winlab.plan.toolchain import unlisted_values
 from winlab.spec.matrix import Matrix
 from winlab.spec.template import OPENING
@@ -20,6 +21,7 @@ def _about_the_file(matrix: Matrix) -> Iterator[str]:
     for _, value in matrix.keys.matrix.listed():
         if OPENING in value:
             yield f"{value.place}: the value of an axis stays text, so its {OPENING} }}}} is not filled in."
+    yield from habits_of_sh(matrix)
 
 
 def _about_the_cells(catalog: Catalog, cells: Sequence[Cell]) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -69,6 +69,7 @@ def parse_matrix(text: str, path: str | Path = "matrix.yml") -> Matrix:
 
 def _checked(document: Document) -> Matrix:
     matrix = Matrix(document.path, document.path.parent.resolve(), document.validate(MatrixKeys), document)
+    _refuse_joined_commands(matrix)
     uses = [(use.axis, use.place) for each in templates_in(matrix.keys) for use in each.references]
     uses += _named_in(matrix.whens)
     _refuse_slips(matrix, used={axis for axis, _ in uses})
@@ -92,6 +93,15 @@ def unknown_axis(axis: str, known: Iterable[str], place: Place | None) -> InputE
 
 def _named_in(conditions: Iterable[Condition]) -> list[tuple[str, Place]]:
     return [(axis, values[0].place) for condition in conditions for axis, values in condition.items()]
+
+
+def _refuse_joined_commands(matrix: Matrix) -> None:
+    """`pip install .` with `pytest` on the next line would install pytest, and pass."""
+    for index, step in enumerate(matrix.keys.steps):
+        if line := matrix.document.node("steps", index, "run").joined_at:
+            fix = "Start the script with `run: |` for a command on each line, or `run: >` for one long one."
+            place = replace(step.run.place, line=line)
+            raise InputError("YAML joins this line to the one before, as more arguments", fix, place)
 
 
 def _refuse_slips(matrix: Matrix, used: set[str]) -> None:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 from ruamel.yaml import YAML, events
@@ -19,6 +20,8 @@ QUOTE_IT = "Put the value in single quotes."
 # What text brings along when it is pasted from a web page or a chat.
 _FENCED = re.compile(r"\A(\s*)```\w*(\n.*\n)```\s*\Z", re.DOTALL)
 _ODD_SPACE = re.compile(r"^[ -]*+(?:[\w.-]++: *)?([\xa0\u2002-\u200b\u202f\u3000])", re.MULTILINE)
+_GOES_ON = re.compile(r"\s*[-/&|<>]")  # an option or an operator
+_FOLDED_AT = 78  # programs that write YAML fold long values near column 80
 _CURLY_QUOTED = re.compile(r"[\u2018\u201c].*[\u2019\u201d]")
 
 
@@ -27,6 +30,7 @@ class Node:
     value: "str | list[Node] | dict[str, Node]"
     line: int  # in a mapping, the line of its key
     literal_from: int | None = None  # where the text of a `|` block starts
+    joined_at: int | None = None  # a line that YAML joined to the one before, though it seems to stand alone
     # These count what aliases stand for, so a bomb is measured without being expanded.
     values: int = 1
     characters: int = 0
@@ -40,7 +44,7 @@ def parse_nodes(text: str, name: str) -> Node:
         place = Place(name, text.count("\n", 0, space.end()) + 1)
         raise InputError(message, "Replace it with an ordinary space.", place)
     try:
-        return _Builder(YAML(typ="base", pure=True).parse(text), name).document()
+        return _Builder(YAML(typ="base", pure=True).parse(text), text, name).document()
     except ReaderError as error:
         place = Place(name, text.count("\n", 0, error.position) + 1)
         message = f"the control character U+{error.character:04X} cannot stand in YAML"
@@ -73,8 +77,9 @@ def _syntax_error(error: MarkedYAMLError, text: str, name: str) -> InputError:
 
 
 class _Builder:
-    def __init__(self, stream: Iterator[Any], name: str) -> None:
+    def __init__(self, stream: Iterator[Any], text: str, name: str) -> None:
         self.stream = stream
+        self.lines = text.split("\n")
         self.name = name
         self.anchors: dict[str, Node] = {}
 
@@ -117,7 +122,17 @@ class _Builder:
             raise self.refuse(event, "an escape in this value is no usable character", QUOTE_IT)
         if not event.style and _CURLY_QUOTED.fullmatch(text):
             raise self.refuse(event, "YAML does not count curly quotes as quotes", "Use straight ones.")
-        return Node(text, line, line + 1 if event.style == "|" else None, characters=len(text))
+        literal_from = line + 1 if event.style == "|" else None
+        return Node(text, line, literal_from, self.joined_at(event), characters=len(text))
+
+    def joined_at(self, event: Any) -> int | None:
+        first = event.start_mark.line
+        lines = [] if event.style else self.lines[first : event.end_mark.line + 1]
+        for number, (before, line) in enumerate(pairwise(map(str.rstrip, lines)), first + 2):
+            had_room = before and line and len(f"{before} {line.split()[0]}") < _FOLDED_AT
+            if had_room and not _GOES_ON.match(line) and not before.endswith(("&", "|")):
+                return number
+        return None
 
     def collection(self, event: Any, depth: int) -> Node:
         children = []
