@@ -10,7 +10,7 @@ from winlab.cli.output import print_json
 
 
 def command(
-    binary: Annotated[Path, typer.Argument(metavar="BINARY", help="An .exe, .dll or .pyd.")],
+    binary: Annotated[Path, typer.Argument(metavar="BINARY", help="An .exe, .dll or .pyd, or a wheel.")],
     folders: Annotated[
         list[Path] | None,
         typer.Option(
@@ -32,11 +32,17 @@ def command(
     Example: winlab inspect torch/lib/fbgemm.dll
     """
     from winlab.diagnose.binaries.inspection import inspect_local
-    from winlab.diagnose.binaries.summary import summary
+    from winlab.diagnose.binaries.summary import summary, wheel_summary
+    from winlab.diagnose.binaries.wheel import inspect_wheel
 
-    inspection = inspect_local(binary, folders or (), path or ())
-    if as_json:
-        print_json(inspection.as_json())
+    if binary.suffix.lower() == ".whl" and binary.is_file():
+        wheel = inspect_wheel(binary, folders or (), path or ())
+        document, text = wheel.as_json(), wheel_summary(wheel)
     else:
-        typer.echo(summary(inspection))
-    raise typer.Exit(1 if inspection.cause else 0)
+        inspection = inspect_local(binary, folders or (), path or ())
+        document, text = inspection.as_json(), summary(inspection)
+    if as_json:
+        print_json(document)
+    else:
+        typer.echo(text)
+    raise typer.Exit(1 if document["cause"] else 0)

@@ -10,7 +10,7 @@ from winlab.diagnose.binaries.loader import Loader
 from winlab.diagnose.binaries.search import Search
 from winlab.errors import InputError, Place
 
-_BINARIES = "Name an .exe, .dll or .pyd that was built for Windows."
+_BINARIES = "Name an .exe, .dll, .pyd or .whl that was built for Windows."
 
 
 def inspect_binary(path: PurePath, search: Search, files: Files) -> Inspection:
@@ -26,8 +26,11 @@ def inspect_local(binary: Path, folders: Sequence[Path] = (), path: Sequence[Pat
     """`folders` are searched for any binary. `path` stands for PATH, which Python 3.8 and later ignore."""
     if not binary.is_file():
         raise InputError("not a file" if binary.exists() else "no such file", _BINARIES, Place(str(binary)))
+    return inspect_binary(binary.parent.resolve() / binary.name, search_in(folders, path), LocalFiles())
+
+
+def search_in(folders: Sequence[Path], path: Sequence[Path]) -> Search:
     for folder in (*folders, *path):
         if not folder.is_dir():
             raise InputError("no such folder", "Give each folder its own option.", Place(str(folder)))
-    search = Search(tuple(map(Path.resolve, folders)), tuple(map(Path.resolve, path)))
-    return inspect_binary(binary.parent.resolve() / binary.name, search, LocalFiles())
+    return Search(tuple(map(Path.resolve, folders)), tuple(map(Path.resolve, path)))

@@ -18,7 +18,7 @@ _OTHER_FORMATS = {
     b"\x7fELF": "it is a Linux binary",
     b"\xcf\xfa\xed\xfe": "it is a macOS binary",
     b"!<ar": "it is a static or import library, which is linked and never loaded",
-    b"PK\x03\x04": "it is a zip file or a wheel, so unpack it first",
+    b"PK\x03\x04": "it is a zip file, so unpack it first",
     b"vers": "it may be a Git LFS pointer",
 }
 
