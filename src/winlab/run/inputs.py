@@ -34,12 +34,16 @@ def keep_inputs(folder: RunFolder, prepared: Prepared, sources: Sources) -> None
 
 
 def inputs_of(folder: RunFolder, lab: str) -> tuple[Inputs, Prepared]:
+    inputs = read_inputs(folder)
+    return inputs, prepare(parse_matrix(inputs.text, Path(inputs.matrix)), lab, inputs.only)
+
+
+def read_inputs(folder: RunFolder) -> Inputs:
     try:
         document = json.loads((folder.path / FILE).read_bytes())
         refuse_newer(document["format"], FORMAT, "run", Place(str(folder.path / FILE)))
-        inputs = Inputs.model_validate(document)
+        return Inputs.model_validate(document)
     except (OSError, ValueError, LookupError, TypeError):
         raise InputError(
             "this run kept no copy of its matrix", "Start a new one.", Place(str(folder.path))
         ) from None
-    return inputs, prepare(parse_matrix(inputs.text, Path(inputs.matrix)), lab, inputs.only)

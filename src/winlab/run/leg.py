@@ -11,7 +11,7 @@ from winlab.results.records import Artifact, Crash, StepResult
 from winlab.run.context import Context
 from winlab.run.journal import Journal
 from winlab.run.session import Session
-from winlab.run.verdict import is_due
+from winlab.run.verdict import first_failure, is_due
 
 
 class Leg:
@@ -39,6 +39,8 @@ class Leg:
         elif cell.artifacts:
             self._doing("collecting")
             artifacts = self._collect("artifacts", cell.artifacts)
+            if not artifacts and not first_failure(cell, done):
+                self._warn(f"no file matches `artifacts`: {', '.join(cell.artifacts)}")
         journal.note(
             holder=None,
             legs=before.legs + 1,
@@ -63,6 +65,8 @@ class Leg:
 
             outcome = self._session.run(f"step-{number}", step, write)
         junit = self._collect(f"junit-{number}", [step.junit]) if step.junit else ()
+        if step.junit and not junit and not outcome.exit_code:
+            self._warn(f"{step.name} passed, but wrote no {step.junit} in the source folder")
         crashes = self._crashes(number, outcome)
         if outcome.exit_code:
             inspect_step(self._workspace, f"inspect-{number}", path, crashes)
@@ -88,6 +92,9 @@ class Leg:
         files = self._workspace.collect(name, patterns, self._folder / name, self._session.masked, within)
         relative = self._context.folder.relative
         return tuple(Artifact(path=relative(file.path), sha256=file.sha256, size=file.size) for file in files)
+
+    def _warn(self, text: str) -> None:
+        self._context.progress.note(f"warning: {self._cell.id}: {text}")
 
     def _doing(self, activity: str) -> None:
         self._context.progress.doing(self._cell.id, activity)

@@ -10,6 +10,7 @@ from winlab.diagnose.verdict import diagnose_log
 from winlab.images.llvm.limits import limit_met
 from winlab.plan.cell import Cell, Step
 from winlab.results.records import Evidence, Failure, StepResult
+from winlab.run.lacking import fix_for_lack
 
 _FAILURES_TO_LOAD = ("dll-not-found", "dll-entry-point-missing", "arch-mismatch", "unknown")
 
@@ -42,6 +43,8 @@ def judge(cell: Cell, done: Sequence[StepResult], run_folder: Path) -> dict[str,
     if (toolset := cell.needs.toolset) and toolset.family == "llvm":
         limit = limit_met((text for _, text in diagnosis.evidence), toolset.name)
         diagnosis = replace(diagnosis, fix=limit or diagnosis.fix)
+    if not diagnosis.fix:
+        diagnosis = replace(diagnosis, fix=fix_for_lack((text for _, text in diagnosis.evidence), cell.needs))
     reproduced = diagnosis.cause == cell.expected and not failed.timed_out
     reason = f"{failed.name} {_ending(failed)}"
     return {

@@ -19,6 +19,7 @@ class Executor(StrEnum):
 
 
 def command(
+    context: typer.Context,
     matrix: MatrixFile = Path("matrix.yml"),
     lab: LabName = None,
     out: Out = None,
@@ -47,6 +48,8 @@ def command(
     if (executor == "dask") != bool(scheduler):
         raise InputError("--executor dask and --scheduler go together", "Give both, or neither.")
     if resume:
+        if (source := context.get_parameter_source("matrix")) and source.name != "DEFAULT":
+            _check_it_is_of(matrix, resume)
         start = partial(winlab.resume, resume)
     else:
         start = partial(winlab.run, matrix, only=only or (), out=out)
@@ -54,3 +57,14 @@ def command(
         lambda progress: start(lab=lab, jobs=jobs, max_cost=max_cost, scheduler=scheduler, progress=progress),
         as_json,
     )
+
+
+def _check_it_is_of(matrix: Path, run: str) -> None:
+    """`last` may be another project's run, whose pass would be taken for this one's."""
+    from winlab.results.folder import find_run
+    from winlab.run.inputs import read_inputs
+
+    own = Path(read_inputs(find_run(run)).matrix)
+    if own.resolve() != matrix.resolve():
+        fix = f"Name a run of {matrix}, or leave the file out."
+        raise InputError(f'the run "{run}" is of {own}, not of {matrix}', fix)
