@@ -43,6 +43,7 @@ def test_each_cell_runs_commands_on_windows_and_gives_back_files(project, pytest
     result = project(
         r"""
         import pytest
+        from winlab import InputError
 
         def test_cell(winlab_cell):
             assert winlab_cell.fetch_all("out.txt") == []
@@ -55,6 +56,8 @@ def test_each_cell_runs_commands_on_windows_and_gives_back_files(project, pytest
         def test_failures(winlab_cell):
             assert winlab_cell.fetch_all("out.txt") == []
             assert winlab_cell.run("exit /b 3", check=False).exit_code == 3
+            with pytest.raises(InputError, match="not a string"):
+                winlab_cell.run(["pytest", "-q"])
             with pytest.raises(AssertionError, match="names 0 files"):
                 winlab_cell.fetch("nothing.txt")
             winlab_cell.run("echo LINK : fatal error LNK1104: cannot open file 'python311_d.lib'\nexit /b 2")

@@ -41,6 +41,10 @@ def test_each_commands_help_has_an_example(path, command):
     assert f"winlab {' '.join(path)}" in command.help
 
 
+def test_the_list_of_commands_cuts_no_sentence_short():
+    assert "..." not in winlab("--help").stdout.partition("Commands:")[2]
+
+
 def test_the_version_is_printed():
     assert winlab("--version").stdout.startswith("winlab 0.")
 

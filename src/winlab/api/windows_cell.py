@@ -60,6 +60,8 @@ class WindowsCell:
     ) -> Completed:
         """Run a script as a step would. With `check`, a failure fails the test, with its diagnosis."""
         __tracebackhide__ = True
+        if not isinstance(script, str):
+            raise InputError(f"the script is {script!r}, not a string", 'Write it as a step: "pytest -q".')
         if shell not in get_args(Shell):
             raise InputError(f'unknown shell "{shell}"', did_you_mean(shell, get_args(Shell)))
         needs = self._session.cell.needs

@@ -5,6 +5,7 @@ import io
 import logging
 import os
 import pkgutil
+import re
 import signal
 import sys
 from typing import Annotated
@@ -61,7 +62,8 @@ def build_app() -> typer.Typer:
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=module.name)
         else:
-            app.command(module.name)(command)
+            first_sentence = re.split(r"(?<=\.)\s", command.__doc__ or "")[0]  # or else it is cut short
+            app.command(module.name, short_help=first_sentence)(command)
     app.callback()(_global_options)
     return app
 

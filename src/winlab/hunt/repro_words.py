@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from winlab.diagnose.causes import UNKNOWN
 from winlab.diagnose.summary import escaped
 from winlab.hunt.repro import Proposal, Replay
 from winlab.plan.cell import Repository
@@ -29,7 +30,8 @@ def describe_replay(replay: Replay) -> str:
 
 
 def _outcome(cell: CellResult) -> str:
-    return f"{cell.cause}, fingerprint {cell.fingerprint}" if cell.fingerprint else "a pass"
+    cause = "a failure of unknown cause" if cell.cause == UNKNOWN else cell.cause
+    return f"{cause}, fingerprint {cell.fingerprint}" if cell.fingerprint else "a pass"
 
 
 def _proposal_lines(proposal: Proposal) -> Iterator[str]:

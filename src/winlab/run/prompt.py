@@ -5,6 +5,7 @@ and the steps are replayed. Each line that the user types is then one more step,
 """
 
 import itertools
+import re
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -23,6 +24,8 @@ from winlab.run.session import Session, open_session
 from winlab.store.trees import find_tree
 
 _STATE = "winlab-prompt.txt"
+# A prompt takes `for %f`, and a batch file only `for %%f`.
+_PERCENT = re.compile(r"%%|%[\w()]+(?::[^%]*)?%|(?P<alone>%)")
 _AFTER_THE_LINE = f"""
 if errorlevel 1 echo [exit code %errorlevel%]
 cd > "%TEMP%\\{_STATE}"
@@ -46,6 +49,7 @@ class Prompt:
 
     def enter(self, line: str, output: Sink) -> None:
         name = next(self._names)
+        line = _PERCENT.sub(lambda found: "%%" if found["alone"] else found[0], line)
         outcome = self._session.run(name, replace(self._step, run=line + _AFTER_THE_LINE), output)
         if outcome.exit_code:
             output(f"[exit code {outcome.exit_code:#x}]\n".encode())
@@ -81,6 +85,7 @@ def open_prompt(
         raise LabError(
             "this run's copy of the source is no longer cached", "Use `winlab repro` on its bundle."
         )
+    say(f"{result.id} of {run.name}, {result.status} in the run {run.id}")
     last = result.failure.step if result.failure else result.steps[-1].name
     steps = cell.steps[: [step.name for step in cell.steps].index(last) + 1]
     needs = replace(pinned(cell.needs, result.packages), runner=steps[-1].runs_on)
