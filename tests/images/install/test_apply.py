@@ -217,6 +217,16 @@ def test_a_mirror_on_the_controllers_disk_is_uploaded(installing, planned, site,
     assert site.requests == []
 
 
+def test_no_log_shows_a_mirrors_address(installing, planned, catalog):
+    (action,) = planned("python: miniforge-3.13")
+    mirrors = {action.download.url: "https://me:hunter2@[unclosed/file.exe?signature=hunter2"}
+    with pytest.raises(LabError) as raised:
+        replace(installing, catalog=replace(catalog, mirrors=mirrors)).apply(action)
+    logs = [log.read_text() for log in installing.transcript.folder.rglob("*.log")]
+    assert "Traceback" in logs[0]
+    assert "hunter2" not in f"{logs}{raised.value}"
+
+
 def test_long_paths_are_turned_on(installing, machine):
     installing.apply(SETTINGS[0])
     said = bytearray()

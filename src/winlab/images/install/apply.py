@@ -68,7 +68,8 @@ class Installing:
 
     def _try(self, key: str, action: Action) -> tuple[Outcome, str]:
         arguments = (key, to_json(action), self._address(action))
-        script = f"from guest.install.perform import main\nmain(*{arguments!r})"
+        # A traceback quotes the line of the call, and a mirror's address may hold a password or a signature.
+        script = f"from guest.install.perform import main\narguments = {arguments!r}\nmain(*arguments)"
         # A new Windows has few root certificates, and fetches more only for its own programs.
         roots = Path(os.environ.get("REQUESTS_CA_BUNDLE") or certifi.where())
         files = {"SSL_CERT_FILE": roots.read_bytes()} if download_of(action) else {}
