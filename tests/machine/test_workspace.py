@@ -26,11 +26,13 @@ def start_agent(env=None):
     return PipeChannel(local_prefix().start(command, env, stderr=subprocess.STDOUT))
 
 
-def tree_of(name, files):
+def tree_of(name, files, mtime=None):
     def build(folder):
         for path, content in files.items():
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             (folder / path).write_bytes(content)
+            if mtime:
+                os.utime(folder / path, (mtime, mtime))
 
     return make_tree(name, repr(files), build)
 
@@ -131,6 +133,42 @@ def test_what_has_not_been_used_for_a_month_is_removed(far_machine, tmp_path):
     send_trees(machine, [used, fresh := tree_of("fresh", {"file": b"new"})])
     assert {folder.name for folder in tmp_path.glob("wl/trees/*")} == {pinned.key, used.key, fresh.key}
     assert not [*tmp_path.glob("wl/agents/*"), *tmp_path.glob("wl/drafts/*")]
+
+
+def test_a_tree_that_is_about_to_be_removed_is_no_base_for_another(far_machine, tmp_path):
+    machine, _ = far_machine
+    old, new = ([tree_of(name, {"same": b"same", "file": text}) for name in "ab"] for text in (b"1", b"2"))
+    send_trees(machine, old)
+    for folder in tmp_path.glob("wl/trees/*"):
+        os.utime(folder, (0, 1e9))
+    send_trees(machine, new)
+    assert {folder.name for folder in tmp_path.glob("wl/trees/*")} == {tree.key for tree in new}
+
+
+def test_two_trees_with_the_same_files_can_arrive_at_once(far_machine, tmp_path, monkeypatch):
+    machine, _ = far_machine
+    files = {"wheel.py": random.Random(3).randbytes(300_000)}
+    slow, fast = (tree_of(name, files, mtime=1e9) for name in ("twin310", "twin311"))
+    call_once = machine.call_once
+
+    def overtaken(operation, *body, **arguments):
+        if arguments.get("key") == slow.key:
+            send_trees(machine, [fast])
+        return call_once(operation, *body, **arguments)
+
+    monkeypatch.setattr(machine, "call_once", overtaken)
+    send_trees(machine, [slow])
+    assert {folder.name for folder in tmp_path.glob("wl/trees/*")} == {slow.key, fast.key}
+
+
+def test_two_cells_that_made_the_same_do_not_share_an_upload(far_machine, tmp_path):
+    machine, _ = far_machine
+    for name in ("one", "other"):
+        workspace = Workspace(machine)
+        workspace.open(Setup(source=tree_of("moving", {"file": b"same"})))
+        workspace.leave(tmp_path / name)
+        workspace.close()
+    assert (tmp_path / "one").read_bytes() != (tmp_path / "other").read_bytes()
 
 
 @pytest.mark.parametrize("far", [False, True])

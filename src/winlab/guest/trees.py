@@ -56,17 +56,21 @@ def copy_out(key: str, target: str, names: Iterable[str] | None = None) -> None:
 @operation
 def missing(keys: list[str]) -> dict[str, list[str]]:
     """For each of these trees that is not here, the newest other versions of it that are."""
-    _mark_used(os.path.dirname(sys.executable))
-    absent = {}
-    for key in keys:
-        if os.path.exists(_manifest_of(key)):
-            _mark_used(_folder_of(key))
-            continue
-        name = key.rpartition("-")[0]
-        others = [entry for entry in os.scandir(area("trees")) if entry.name.rpartition("-")[0] == name]
-        others.sort(key=lambda entry: -entry.stat().st_mtime)
-        absent[key] = [entry.name for entry in others[:8]]
-    return absent
+    # Old trees go now, and under a lock, so that none goes which an answer has named.
+    with locked(os.path.join(area("locks"), "trees")):
+        for folder in (os.path.dirname(sys.executable), *map(_folder_of, keys)):
+            _mark_used(folder)
+        if absent := [key for key in keys if not os.path.exists(_manifest_of(key))]:
+            with suppress(OSError):
+                _forget_unused()
+        return {key: _other_versions(key) for key in absent}
+
+
+def _other_versions(key: str) -> list[str]:
+    name = key.rpartition("-")[0]
+    others = [entry for entry in os.scandir(area("trees")) if entry.name.rpartition("-")[0] == name]
+    others.sort(key=lambda entry: -entry.stat().st_mtime)
+    return [entry.name for entry in others[:8]]
 
 
 @operation
@@ -81,13 +85,12 @@ def assemble(key: str, base: str | None, sha256: str, offset: int = 0, body: byt
             patiently(lambda: os.rename(draft, _folder_of(key)))
     with suppress(OSError):
         remove(upload)
-        _forget_unused()
 
 
 def _assemble(draft: str, base: str | None, upload: str) -> None:
     with open(upload, "rb") as file:
-        removed, added = archives.index(file)
-    packed = _inherit(base, {*removed, *(member.name for member in added)}, draft) if base else {}
+        note, added = archives.index(file)
+    packed = _inherit(base, {*note["removed"], *(member.name for member in added)}, draft) if base else {}
     packed[name := os.urandom(8).hex()] = added
     _link(upload, under(draft, name))
     write_json(os.path.join(draft, "manifest.json"), {"format": 1, "archives": packed})

@@ -140,7 +140,8 @@ class Work:
         names = [name for name in names if name not in self.stays]
         folders = {name for name in names if os.path.isdir(under(self.folder, name))}
         files = [(name, under(self.folder, name)) for name in names if name not in folders]
-        pack(archive, {"removed": removed, "folders": sorted(folders)}, files)
+        # With `work`, no two cells share an upload, which the first to arrive would use up.
+        pack(archive, {"work": self.folder, "removed": removed, "folders": sorted(folders)}, files)
 
     def arrive(self, _: Output, sha256: str) -> None:
         archive = uploaded(sha256)

@@ -38,8 +38,10 @@ def _send_tree(machine: Machine, tree: Tree, bases: Iterable[Tree]) -> None:
         return  # another cell sent it while this one waited
     with tempfile.TemporaryFile(dir=home("drafts")) as archive:
         what = name_of(tree.key)
+        # The key keeps two trees with the same files from sharing an upload, which the first would use up.
+        note = {"key": tree.key, "removed": [name for name in held[base] if name not in wanted]}
         with Wait(f"Packing {what}") as wait:
-            pack(archive, [name for name in held[base] if name not in wanted], wait.over(files, "files"))
+            pack(archive, note, wait.over(files, "files"))
         deliver(machine, archive, "trees.assemble", what=what, key=tree.key, base=base)
 
 
