@@ -1,6 +1,6 @@
 """Immutable folders, addressed by what they were made from.
 
-A tree is `<key>/files/` with `<key>/manifest.json` beside it. Machines keep their trees in the same form.
+A tree is `<key>/files/` with `<key>/manifest.json` beside it. Other machines keep theirs packed.
 """
 
 import hashlib
