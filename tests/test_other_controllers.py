@@ -12,7 +12,7 @@ from tests.standins.windows_controller import ROOT
 
 # The libraries are imported first, so that only winlab is misled.
 PRETEND = """
-import filelock, platform, platformdirs, pydantic, sys, urllib.request
+import filelock, platform, platformdirs, pydantic, sys, urllib.request, zoneinfo
 sys.platform, machine = sys.argv.pop(1), sys.argv.pop(1)
 platform.machine = lambda: machine
 from winlab.cli.main import main

@@ -14,10 +14,9 @@ import typer
 
 from winlab import waits
 from winlab.cli import commands
+from winlab.cli.output import INTERRUPTED
 from winlab.errors import WinlabError
 from winlab.store.files import fix_for
-
-INTERRUPTED = 130
 
 
 class _Notices(logging.Handler):

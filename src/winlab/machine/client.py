@@ -57,6 +57,7 @@ class Machine:
         self.local_paths = local_paths
         self.provided: dict[str, Any] = {}  # the lab's own toolchain folders, for `inventory.take`
         self.chunk = 1 << 18  # how many bytes one frame should carry: fewer on a line that keeps dropping
+        self._growth = 4  # of `chunk`, until the line first drops
         self._connect, self._boot = connect, boot
         self._channel: Channel | None = None
         self._decoder = frames.Decoder()
@@ -101,12 +102,12 @@ class Machine:
         except (ChannelLostError, frames.DamagedFrameError) as loss:
             self.close()
             self._stop_if_abandoned()
-            self.chunk = max(self.chunk // 4, SMALLEST_CHUNK)
+            self.chunk, self._growth = max(self.chunk // 4, SMALLEST_CHUNK), 2
             said = self._decoder.noise.decode(errors="replace").strip()
             message, fix = (loss.message, loss.fix) if isinstance(loss, LabError) else (str(loss), None)
             raise ChannelLostError(f"{message}; it said: {said}" if said else message, fix) from None
         if max(len(body), len(answer_body)) >= self.chunk:
-            self.chunk = min(self.chunk * 2, LARGEST_CHUNK)
+            self.chunk = min(self.chunk * self._growth, LARGEST_CHUNK)
         return Reply(self.value_of(answer), answer_body)
 
     def value_of(self, answer: dict[str, Any]) -> Any:
