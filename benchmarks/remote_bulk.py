@@ -19,7 +19,7 @@ def measure() -> Iterator[Figure]:
 
 
 def compare(milliseconds: int, their_size: int) -> Iterator[Figure]:
-    """winlab's time includes packing, hashing on both sides, unpacking and masking. The others' rates are
+    """winlab's time includes packing, hashing on both sides and masking. The others' rates are
     taken over `their_size` bytes, once their far side runs."""
     content = os.urandom(SIZE)
     tree = scratch_tree("benchmark", {"large.bin": content})

@@ -30,8 +30,13 @@ def pack(target: IO[bytes], note: object, files: Iterable[tuple[str, str]]) -> N
             while count := file.readinto(block):
                 size += target.write(block[:count])
             listed.append((name, size, int(os.fstat(file.fileno()).st_mtime)))
+    target.write(ending(note, listed))
+
+
+def ending(note: object, listed: list[tuple[str, int, int]]) -> bytes:
+    """What follows the bytes of files with these names, sizes and times."""
     text = json.dumps({"note": note, "files": listed}, separators=(",", ":")).encode()
-    target.write(text + _LENGTH.pack(len(text)))
+    return text + _LENGTH.pack(len(text))
 
 
 def index(archive: IO[bytes]) -> tuple[Any, list[Member]]:

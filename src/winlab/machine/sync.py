@@ -1,19 +1,16 @@
 """Sends trees and files to a machine: only what it lacks, and from where a lost line left off."""
 
 import hashlib
-import tempfile
+import io
 from collections.abc import Iterable
 from pathlib import Path
 from typing import IO, Any
 
-from winlab.guest.archives import pack
-from winlab.home import home
 from winlab.machine.client import Machine
+from winlab.machine.packing import Packed
 from winlab.store.locks import locked
 from winlab.store.trees import Tree, digest, find_tree, name_of
 from winlab.waits import Wait
-
-FEW_FILES = 50
 
 
 def send_trees(machine: Machine, trees: Iterable[Tree]) -> None:
@@ -30,19 +27,13 @@ def _send_tree(machine: Machine, tree: Tree, bases: Iterable[Tree]) -> None:
     wanted = tree.manifest()
     held: dict[str | None, dict[str, str]] = {None: {}} | {base.key: base.manifest() for base in bases}
     base = max(held, key=lambda key: len(wanted.items() & held[key].items()))
-    files = [(name, f"{tree.files}/{name}") for name in wanted if held[base].get(name) != wanted[name]]
-    worth_asking = (
-        len(files) > FEW_FILES or sum(Path(path).stat().st_size for _, path in files) > machine.chunk
-    )
-    if worth_asking and not machine.call("trees.missing", keys=[tree.key]).value:
+    # The key keeps two trees with the same files from sharing an upload, which the first would use up.
+    note = {"key": tree.key, "removed": [name for name in held[base] if name not in wanted]}
+    packed = Packed(note, tree.files, (name for name in wanted if held[base].get(name) != wanted[name]))
+    if packed.size > machine.chunk and not machine.call("trees.missing", keys=[tree.key]).value:
         return  # another cell sent it while this one waited
-    with tempfile.TemporaryFile(dir=home("drafts")) as archive:
-        what = name_of(tree.key)
-        # The key keeps two trees with the same files from sharing an upload, which the first would use up.
-        note = {"key": tree.key, "removed": [name for name in held[base] if name not in wanted]}
-        with Wait(f"Packing {what}") as wait:
-            pack(archive, note, wait.over(files, "files"))
-        deliver(machine, archive, "trees.assemble", what=what, key=tree.key, base=base)
+    with io.BufferedReader(packed) as archive:
+        deliver(machine, archive, "trees.assemble", what=name_of(tree.key), key=tree.key, base=base)
 
 
 def upload(machine: Machine, path: Path) -> str:
@@ -60,10 +51,12 @@ def deliver(
     **arguments: Any,
 ) -> str:
     """Upload `file`, then call `operation` with its `sha256`. That call carries the last piece."""
-    file.seek(0)
     running = hashlib.sha256()
-    while block := file.read(1 << 20):
-        running.update(block)
+    with Wait(f"Hashing {what}", total=file.seek(0, io.SEEK_END)) as hashing:
+        file.seek(0)
+        while block := file.read(1 << 20):
+            running.update(block)
+            hashing.advance(len(block))
     sha256, size, offset = running.hexdigest(), file.tell(), 0
     wait = Wait(f"Sending {what} to {machine.name}", total=size)
 
