@@ -2,19 +2,22 @@
 
 import importlib
 import pkgutil
+import subprocess
 import sys
 
 import benchmarks
 
 available = [m.name for m in pkgutil.iter_modules(benchmarks.__path__) if not m.name.startswith("_")]
+names = sys.argv[1:] or available
+if unknown := [name for name in names if name not in available]:
+    sys.exit(f"No benchmark is called {unknown[0]}. Choose from: {', '.join(available)}.")
 missed = 0
-for name in sys.argv[1:] or available:
-    if name not in available:
-        sys.exit(f"No benchmark is called {name}. Choose from: {', '.join(available)}.")
-    measure = getattr(importlib.import_module(f"benchmarks.{name}"), "measure", None)
-    if measure:
-        print(f"== {name}", flush=True)
-        for figure in measure():
-            print(figure, flush=True)
-            missed += not figure.met
+if len(names) > 1:
+    # Linux counts a parent's peak memory in its children's, so each benchmark gets a new process.
+    missed = sum(bool(subprocess.call([sys.executable, "-m", "benchmarks", name])) for name in names)
+elif measure := getattr(importlib.import_module(f"benchmarks.{names[0]}"), "measure", None):
+    print(f"== {names[0]}", flush=True)
+    for figure in measure():
+        print(figure, flush=True)
+        missed += not figure.met
 sys.exit(bool(missed))
