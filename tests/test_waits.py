@@ -98,7 +98,10 @@ def test_an_upload_that_resumes_counts_only_what_it_sends(seen, tmp_path):
 
     (tmp_path / "parcel").write_bytes(bytes(1000))
     upload(Resumed(), tmp_path / "parcel")
-    assert seen.counts() == {"Sending parcel to host": (400, 400, "bytes")}
+    assert seen.counts() == {
+        "Hashing parcel": (1000, 1000, "bytes"),
+        "Sending parcel to host": (400, 400, "bytes"),
+    }
 
 
 def test_a_machine_that_does_not_answer_is_a_wait(seen):
