@@ -122,7 +122,10 @@ def test_amazons_provisioner_hands_over_the_password_on_no_command_line(has_buil
     monkeypatch.setattr("winlab.images.packer.build.shipped", lambda _: tmp_path)
 
     def connect(booted):
-        lines = [" ".join(child.cmdline()) for child in psutil.Process().children(True)]
+        children = psutil.Process().children(True)
+        running = psutil.process_iter(["cmdline"])  # which, unlike `cmdline()`, bears with one that has ended
+        lines = [" ".join(each.info["cmdline"] or ()) for each in running if each in children]
+        assert "packer" in "".join(lines)
         seen.append((booted.password, "a$(b)" in "".join(lines)))
         return SimpleNamespace(close=lambda: None)
 
