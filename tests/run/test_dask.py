@@ -63,7 +63,8 @@ def test_the_demo_gives_the_same_results_as_on_threads_though_a_worker_is_killed
     with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE) as controller:
 
         def has_an_agent(worker):
-            return any("guest" in child.cmdline() for child in psutil.Process(worker.pid).children())
+            found = (each.info for each in psutil.process_iter(["ppid", "cmdline"]))
+            return any(each["ppid"] == worker.pid and "guest" in (each["cmdline"] or ()) for each in found)
 
         busy = wait_until(lambda: next(filter(has_an_agent, workers), None))
         os.kill(busy.pid, signal.SIGKILL)
