@@ -130,12 +130,11 @@ class Workspace:
         cwd: str = ".",
         env: Mapping[str, str] | None = None,
         timeout: float = 6 * 3600,
+        folded: Sequence[str] = (),
     ) -> Outcome:
         """Run a step, or attach to it if `name` has been started. `log` gets its output as UTF-8."""
-        outcome = self.task(
-            name, "step", log, shell=shell, script=script, cwd=cwd, env=dict(env or {}), timeout=timeout
-        )
-        return Outcome(**outcome)
+        step = {"shell": shell, "script": script, "cwd": cwd, "env": dict(env or {}), "timeout": timeout}
+        return Outcome(**self.task(name, "step", log, **step, folded=folded))
 
     def collect(
         self,

@@ -75,6 +75,7 @@ class Step:
     continue_on_error: bool = False
     runs_on: Runner = "cpu"
     junit: str | None = None
+    folded: tuple[str, ...] = field(default=(), compare=False, repr=False)  # words that must name no program
 
 
 @dataclass(frozen=True)

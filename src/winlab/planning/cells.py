@@ -76,7 +76,7 @@ class _CellFactory:
         self, matrix: Matrix, catalog: Catalog, lacks: Lacks, warnings: tuple[str, ...] = ()
     ) -> None:
         self.keys = keys = matrix.keys
-        self.catalog, self.warnings = catalog, warnings
+        self.matrix, self.catalog, self.warnings = matrix, catalog, warnings
         self.lacks = cache(lacks)
         self.conflict = cache(partial(conflict_of, catalog))
         self.with_steps = cache(_with_steps)
@@ -122,7 +122,7 @@ class _CellFactory:
 
     def _steps(self, axes: Axes) -> tuple[Step, ...]:
         runner: Runner = "gpu" if value_of(axes, "runner") == "gpu" else "cpu"
-        return fill_steps([self.keys.steps[index] for index in self.whens.holding(axes)], axes, runner)
+        return fill_steps(self.matrix, self.whens.holding(axes), axes, runner)
 
     def _judge(self, axes: Axes, needs: Needs, steps: tuple[Step, ...], expected: str | None) -> Readiness:
         conflict = self.conflict(needs)

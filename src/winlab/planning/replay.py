@@ -57,6 +57,7 @@ def one_cell_matrix(cell: Cell, name: str, source: Folder | Repository | None = 
 def _step(step: Step, runner: str) -> dict[str, Any]:
     keys = _changed(step, {})
     keys.pop("runs-on", None)
+    keys.pop("folded", None)
     if step.runs_on != runner:
         keys["runs-on"] = step.runs_on
     if "timeout" in keys:

@@ -17,6 +17,8 @@ FAILURES = {
     "the line after a batch file": ('good\n"a folder\\spaced"\nif 1==1 good.bat\npython exit.py 3', 3),
     "the line after a new batch file": ("echo @echo new>new.bat\nnew\npython exit.py 3", 3),
     "a program that has become a batch file": ("echo @rem>python.bat\npython exit.py %OS:~0,0%0", 1),
+    "that, beside a goto": ("echo @rem>python.bat\npython exit.py %OS:~0,0%0 || goto end\n:end", 1),
+    "that, beside an exit": ("echo @rem>python.bat\nif 1==2 (exit) else python exit.py %OS:~0,0%0", 1),
     "a line within a block": ("if 1==1 (\n  python exit.py 3\n  echo reached\n)", 3),
     "an else": ("if 1==2 (echo no) else python exit.py 3", 3),
     "an early round of a loop": ("for %%c in (3 0) do python exit.py %%c", 3),
@@ -62,6 +64,15 @@ def test_the_step_ends_with_the_code_of(cmd, script, code):
     ended = cmd(f"{script}\necho reached")
     assert ended.code == code
     assert "reached" not in ended.lines
+
+
+@pytest.mark.parametrize(
+    ("way_out", "lines"),
+    [("goto end", ["end"]), ("exit /b 0", []), ("exit", []), ("call :stop", []), ("call :end", ["end"] * 2)],
+)
+def test_a_statement_that_is_left_on_purpose_was_not_cut_short(cmd, way_out, lines):
+    ended = cmd(f"cd .\npython exit.py %OS:~0,0%0 && {way_out}\n:end\necho end\nexit /b\n:stop\nexit 0")
+    assert (ended.code, ended.lines) == (0, lines)
 
 
 def test_a_pipelines_failure_can_be_handled_and_its_arguments_are_kept(cmd):

@@ -51,6 +51,29 @@ def test_files_that_a_passing_cell_did_not_write_are_named(ran):
     ]
 
 
+def test_a_folded_line_is_refused_if_the_machine_knows_its_first_word_as_a_program(tmp_path):
+    matrix = """
+    matrix: {case: [known, built, prose]}
+    steps:
+      - when: {case: known}
+        run: >
+          echo checking
+          hostname
+      - when: {case: built}
+        run: >
+          copy C:\\windows\\system32\\hostname.exe selftest.exe && echo built
+          selftest --all
+      - when: {case: prose}
+        run: >
+          echo one long
+          sentence
+    """
+    known, built, prose = run_matrix(tmp_path, matrix).cells.values()
+    assert [cell["status"] for cell in (known, built, prose)] == ["error", "error", "passed"]
+    assert "hostname is a program. Start the script with `run: |`" in known["reason"]
+    assert "selftest is a program" in built["reason"]
+
+
 def case(ran, name):
     return next(cell for cell in ran.cells.values() if cell["axes"]["case"] == name)
 

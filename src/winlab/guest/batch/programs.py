@@ -10,6 +10,11 @@ NATIVE = (".exe", ".com")
 
 INCREMENTAL = "WINLAB_INCREMENTAL"  # set in a cell that keeps its folder from run to run
 
+UNFOLD = (
+    "Start the script with `run: |` for a command on each line. If this is one command, "
+    "break the line at another word."
+)
+
 
 def find_program(name: str, cwd: str, env: Mapping[str, str]) -> str | None:
     """As cmd searches: the current folder, then PATH, each with PATHEXT. `env` has upper-case names."""

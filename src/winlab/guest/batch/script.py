@@ -1,15 +1,15 @@
 """How a `shell: cmd` step starts."""
 
 import ntpath
+import os
 import re
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Mapping
 
-from ..protocol.operations import UnavailableError
+from ..protocol.operations import RefusedError, UnavailableError
 from . import ignored
 from .expansion import Parameters, expand_percents
-from .programs import INCREMENTAL, NATIVE, find_program
+from .programs import BATCH, INCREMENTAL, NATIVE, UNFOLD, find_program
 from .strict import CUT_SHORT, parse_script, strict_batch
 from .syntax import BatchSyntaxError, Chain, Command, For, split_built_in, split_program, walk
 from .wine import INTERPRETER, is_stub, is_wine, refusal, system_program
@@ -53,13 +53,27 @@ def command_line(script: str, path: str, cwd: str, env: dict[str, str]) -> str:
 
 def cut_short(path: str) -> str | None:
     """Why the script of a step that exited with 0 did not reach its end, if it did not."""
-    with suppress(FileNotFoundError), open(path + CUT_SHORT, encoding="ascii") as file:
-        if line := file.read().strip():
-            return (
-                f"the script ended at its line {line}, since a program there has become a batch file, "
-                "from which cmd never returns. Write `call` before it."
-            )
+    folder, marks = os.path.split(path + CUT_SHORT)
+    for name in (name for name in os.listdir(folder) if name.startswith(marks)):
+        with open(os.path.join(folder, name), encoding="ascii") as file:
+            if line := file.read().strip():
+                return (
+                    f"the script ended at its line {line}, since a program there has become a batch file, "
+                    "from which cmd never returns. Write `call` before it."
+                )
     return None
+
+
+def refuse_folded(words: Iterable[str], cwd: str, env: Mapping[str, str]) -> None:
+    """`words` start lines that YAML joined to the one before."""
+    variables = {name.upper(): value for name, value in env.items()}
+    for word in words:
+        name = re.sub(r"%(\w+)%", lambda found: variables.get(found[1].upper(), ""), word)
+        if (find_program(name, cwd, variables) or "").lower().endswith((*NATIVE, *BATCH)):
+            raise RefusedError(
+                f"YAML joins the step's line that starts with {word} to the one before, as more arguments, "
+                f"but {word} is a program. {UNFOLD}"
+            )
 
 
 def _may_go_on(script: str, resolve: Resolve) -> bool:

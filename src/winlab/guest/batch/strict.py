@@ -30,7 +30,7 @@ from .syntax import (
 
 Insertion = tuple[int, str]
 
-CUT_SHORT = ".cut-short"  # a file that has text in it if the script ended before its time
+CUT_SHORT = ".cut-short"  # starts the names of files that hold text if the script ended before its time
 
 _OR_EXIT = "|| exit /b"  # with no space before it, which `set` and `echo` would keep
 _EXIT_IF_NEGATIVE = "\n@if not errorlevel 0 exit /b"
@@ -41,7 +41,7 @@ DEEPEST, LONGEST_CHAIN = 30, 100
 
 _VARIABLE = re.compile(r"%[%*\d]|%~[a-z]*\d|%[^%\n]+%", re.IGNORECASE)
 _MKDIR = re.compile(r'(?:mkdir|md)\s+("[^"]+"|[^\s"()<>^]+)\s*', re.IGNORECASE)
-_MAY_LEAVE = re.compile(r"\bgoto[\s:]|\bcall\s*:|\bexit(?![\w.-]|\s+(/b\s+)?[1-9])", re.IGNORECASE)
+_LEAVES = re.compile(r"goto[\s:]|exit(?![\w.-]|\s+(/b\s+)?[1-9])", re.IGNORECASE)
 _NEVER_FAIL = ("cls", "color", "echo", "endlocal", "exit", "pause", "setlocal", "shift", "title")
 
 
@@ -106,7 +106,11 @@ def strict_batch(
         after.insert(0, (end, ")"))
     uncalled: list[Command] = []
     checks = [*_check_lines(statements, script), *_call_batch_files(statements, script, resolve, uncalled)]
-    checks = _mark_uncalled(statements, script, uncalled, path + CUT_SHORT, checks)
+    marked = [each for each in statements if any(each.start <= one.start < each.end for one in uncalled)]
+    for command, unmark in _ways_out(statements, marked, script, path + CUT_SHORT):
+        before.append((command.start, f"({unmark}"))
+        after.insert(0, (command.end, ")"))
+    checks = _mark(marked, statements, script, path + CUT_SHORT, checks)
     insertions = [*after, *checks, *before]  # at one offset, those for pipelines stay next to their commands
     pieces, done = [], 0
     for offset, text in sorted(insertions, key=lambda insertion: insertion[0]):
@@ -230,15 +234,27 @@ def _call_batch_files(
         as_it_started &= built_in is not None and built_in[0] == "echo" and not command.redirections
 
 
-def _mark_uncalled(
-    statements: Sequence[Statement], script: str, uncalled: list[Command], file: str, checks: list[Insertion]
+def _mark(
+    marked: Sequence[Statement], every: Sequence[Statement], script: str, file: str, checks: list[Insertion]
 ) -> list[Insertion]:
-    """If such a name has become a batch file, cmd ends the script there, and `file` stays filled."""
-    for statement in statements[:-1]:
-        inside = any(statement.start <= command.start < statement.end for command in uncalled)
-        if inside and not _MAY_LEAVE.search(script, statement.start, statement.end):
-            line = script.count("\n", 0, statement.start) + 1
+    """If such a name has become a batch file, cmd ends the script there, and its mark stays filled."""
+    for statement in marked:
+        if statement is not every[-1] or "goto" in script[statement.start :].lower():
+            mark, line = f'>"{file}{statement.start}" echo', script.count("\n", 0, statement.start) + 1
             # On lines of their own, and neither touches the error level.
-            opening, closing = f'@>"{file}" echo {line}\n', f'\n@>"{file}" echo.'
-            checks = [(statement.start, opening), *checks, (statement.end, closing)]
+            checks = [(statement.start, f"@{mark} {line}\n"), *checks, (statement.end, f"\n@{mark}.")]
     return checks
+
+
+def _ways_out(
+    every: Sequence[Statement], marked: Sequence[Statement], script: str, file: str
+) -> Iterator[tuple[Command, str]]:
+    """Each `goto` and `exit` that leaves a marked statement early, and what empties the marks before it."""
+    callers = [each for each in marked if re.search(r"(?i)\bcall\s*:", script[each.start : each.end])]
+    for statement in every if marked else ():
+        for part in walk(statement):
+            if isinstance(part, Command) and _LEAVES.match(part.text):
+                ends_callers = not re.search(r"(?i)goto|/b", part.text)
+                left = [each for each in marked if each is statement or (ends_callers and each in callers)]
+                if left:
+                    yield part, "".join(f'>"{file}{each.start}" echo.& ' for each in left)

@@ -8,13 +8,13 @@ Each task takes the file to which its output goes; the controller reads that by 
 import binascii
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import IO, Any
 
 from ..batch import ignored
 from ..batch.programs import INCREMENTAL, which
-from ..batch.script import cut_short
+from ..batch.script import cut_short, refuse_folded
 from ..batch.wine import is_wine
 from ..crashes.job import WatchedJob
 from ..disk import LOW_DISK, ROOT, area, free_bytes, read_json, remove, under, walk, write_files, write_json
@@ -107,7 +107,14 @@ class Work:
         return said
 
     def step(
-        self, log: Output, shell: str, script: str, cwd: str, env: dict[str, str], timeout: float
+        self,
+        log: Output,
+        shell: str,
+        script: str,
+        cwd: str,
+        env: dict[str, str],
+        timeout: float,
+        folded: Sequence[str] = (),
     ) -> dict[str, Any]:
         folder = os.path.normpath(os.path.join(self.source, cwd))
         if not os.path.isdir(folder):
@@ -115,6 +122,7 @@ class Work:
             return {"exit_code": PATH_NOT_FOUND, "seconds": 0, "timed_out": False}
         variables = environment.Environment(self.env)
         variables.assign(env)
+        refuse_folded(folded, folder, variables)
         path = os.path.join(area(self.folder, "steps"), str(len(self._jobs) + 1))
         command = SHELLS[shell](script, path, folder, variables)
         # Steps share the supervisor's console, and an earlier one may have run `chcp`.
@@ -124,6 +132,8 @@ class Work:
         self._jobs.append(job)
         outcome = _follow(job, log, timeout, self._cancelled)
         outcome["crashes"] = job.report(log)
+        if not outcome["exit_code"]:
+            refuse_folded(folded, folder, variables)  # the step may have built the program
         if not outcome["exit_code"] and (why := cut_short(path)):
             log.write(f"\r\nwinlab: {why}\r\n".encode())
             outcome["exit_code"] = 1

@@ -41,6 +41,7 @@ class Session:
             cwd=step.cwd,
             env={**self.secrets, **self.cell.env, **step.env},
             timeout=step.timeout,
+            folded=step.folded,
         )
         log(mask.finish())
         return Outcome(**Mask(self.masked, same_length=True).within(vars(outcome)))
