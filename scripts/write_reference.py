@@ -15,6 +15,7 @@ from winlab.cli.main import build_app
 from winlab.diagnosis.causes import CAUSES
 from winlab.spec.fields import Model, read_duration, read_size
 from winlab.spec.matrix_keys import MatrixKeys
+from winlab.spec.schema import descriptions
 
 FOLDER = Path(__file__).parents[1] / "docs" / "reference"
 NOTICE = "<!-- scripts/write_reference.py writes this page from the code. -->"
@@ -87,8 +88,11 @@ def _lab_keys() -> Iterator[str]:
 def _keys(model: type[Model], path: str, level: str) -> Iterator[str]:
     model.model_rebuild()
     fields = {field.alias or name: field for name, field in model.model_fields.items() if name != "kind"}
+    described = descriptions(model)
     yield "\n".join(
-        _item(f"`{key}`" + (" (required)" if field.is_required() else ""), _about(field))
+        _item(
+            f"`{key}`" + (" (required)" if field.is_required() else ""), _about(field, described.get(key, ""))
+        )
         for key, field in fields.items()
     )
     for key, field in fields.items():
@@ -98,8 +102,8 @@ def _keys(model: type[Model], path: str, level: str) -> Iterator[str]:
                 yield from _keys(inner, f"{path}{key}.", level)
 
 
-def _about(field: FieldInfo) -> str:
-    said = [" ".join((field.description or "").split())]
+def _about(field: FieldInfo, description: str) -> str:
+    said = [" ".join(description.split())]
     if get_origin(field.annotation) is Literal:
         said.append(f"One of {', '.join(f'`{choice}`' for choice in get_args(field.annotation))}.")
     if isinstance(field.default, str | int | float):

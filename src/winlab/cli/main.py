@@ -1,5 +1,7 @@
 """The `winlab` program."""
 
+import atexit
+import gc
 import importlib
 import io
 import os
@@ -69,6 +71,9 @@ def _configure_streams() -> None:
 
 
 def main() -> None:
+    # Nearly all objects are those of imports and stay. Searching them for garbage is a fifth of a short run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     # CI systems and systemd stop a job with SIGTERM; paid machines must be given back then too.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)

@@ -21,7 +21,7 @@ Status = Literal["passed", "failed", "reproduced", "skipped", "unavailable", "er
 
 
 class Record(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="allow")
+    model_config = ConfigDict(frozen=True, extra="allow", defer_build=True)
 
 
 class Artifact(Record):

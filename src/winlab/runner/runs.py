@@ -157,7 +157,7 @@ def _go_on(prepared: Prepared, folder: RunFolder, run: RunResult, options: Optio
     judged = [_with_way_out(result, by_id[result.id], run.lab) for result in judged]
     run = run.model_copy(update={"cells": (*run.cells, *judged)})
     recorder = Recorder(folder, run, [cell.id for cell in prepared.cells])
-    resolver = options.resolver or Resolver()
+    resolver = options.resolver or Resolver(keep=run.incremental)  # a new tool would discard the build tree
     context = Context(
         run.name, lab, folder, resolver, options.sources or Sources(), progress, run.incremental
     )

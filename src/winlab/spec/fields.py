@@ -26,7 +26,6 @@ class Model(BaseModel):
         allow_inf_nan=False,
         hide_input_in_errors=True,
         defer_build=True,
-        use_attribute_docstrings=True,
     )
 
     @model_validator(mode="before")

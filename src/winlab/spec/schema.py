@@ -1,5 +1,8 @@
 """JSON Schema for files as an editor parses them: it sees numbers and booleans where winlab reads text."""
 
+import ast
+import inspect
+from itertools import pairwise
 from typing import Any
 
 from pydantic import BaseModel, TypeAdapter
@@ -17,7 +20,26 @@ _WRITTEN_AS = {
 _AS_TEXT = {"boolean": "^([Yy]es|[Nn]o|[Oo]n|[Oo]ff|[Tt]rue|[Ff]alse)$", "integer": "^[0-9]+$"}
 
 
+def descriptions(model: type[BaseModel]) -> dict[str, str]:
+    """Each key's docstring. pydantic's `use_attribute_docstrings` would parse the source at every start."""
+    found = {}
+    for owner in reversed(model.__mro__[: model.__mro__.index(BaseModel)]):
+        (definition,) = ast.parse(inspect.getsource(owner)).body
+        for pair in pairwise(ast.iter_child_nodes(definition)):
+            match pair:
+                case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))):
+                    found[name] = inspect.cleandoc(text)
+    about = {name: field.description or found.get(name) for name, field in model.model_fields.items()}
+    return {model.model_fields[name].alias or name: text for name, text in about.items() if text}
+
+
 class _WithoutNoise(GenerateJsonSchema):
+    def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
+        described = super().model_schema(schema)
+        for key, text in descriptions(schema["cls"]).items():
+            described["properties"][key]["description"] = text
+        return described
+
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
 

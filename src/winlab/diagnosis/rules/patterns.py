@@ -51,8 +51,10 @@ def _alternatives(tokens: deque[str]) -> _Part:
 def _sequence(tokens: deque[str]) -> _Part:
     runs, inner = [{""}], []
     while tokens and tokens[0] not in ("|", ")"):
+        is_group = tokens[0].startswith("(")
         part = _atom(tokens)
-        inner.append(part.keywords)
+        if is_group:
+            inner.append(part.keywords)
         if not part.spellings or len(runs[-1]) * len(part.spellings) > _MOST_SPELLINGS:
             runs.append({""})
         elif len(part.spellings) > 1 and _worth(runs[-1])[0] >= _AMPLE:
@@ -67,18 +69,22 @@ def _atom(tokens: deque[str]) -> _Part:
     if token.startswith("("):
         part = _alternatives(tokens)
         part = _Part({""}, {""}) if token.endswith(("=", "!")) else part
-    elif token in (" ", r"\b"):
-        part = _Part({""}, {""})
-    elif (len(token) == 1 and token not in ".^$\n\t") or re.fullmatch(r"\\\W", token):
-        part = _Part({token[-1]}, {token[-1]})
-    elif re.fullmatch(r"\[(?:[^\\^ -]|\\\\){1,4}\]", token):
-        part = _Part(set(token[1:-1]), {""})
     else:
-        part = _Part(None, {""})
-    if not (tokens and re.match(r"[?*+]|\{.", tokens[0])):
+        part = _single(token)
+    if not tokens or tokens[0][0] not in "?*+{" or tokens[0] == "{":
         return part
     is_optional = tokens.popleft().startswith("?") and part.spellings
     return _Part({"", *(part.spellings or ())} if is_optional else None, {""})
+
+
+@cache
+def _single(token: str) -> _Part:
+    if token in (" ", r"\b"):
+        return _Part({""}, {""})
+    if (len(token) == 1 and token not in ".^$\n\t") or re.fullmatch(r"\\\W", token):
+        return _Part({token[-1]}, {token[-1]})
+    is_small_class = re.fullmatch(r"\[(?:[^\\^ -]|\\\\){1,4}\]", token)
+    return _Part(set(token[1:-1]) if is_small_class else None, {""})
 
 
 def _worth(keywords: set[str]) -> tuple[int, int, int]:

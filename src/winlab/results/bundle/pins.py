@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlsplit
-from urllib.request import url2pathname
 
 from packaging.utils import canonicalize_name
 
@@ -50,6 +49,8 @@ def _portable(line: str, versions: Mapping[str, str], wheels: dict[str, Path]) -
 
 
 def _path(url: str) -> Path:
+    from urllib.request import url2pathname  # slow to import, and seldom needed
+
     return Path(url2pathname(urlsplit(url).path))
 
 
