@@ -254,6 +254,19 @@ def test_tests_whose_helper_the_source_package_lacks_are_left_out(cells_for):
     assert "test_a.py: this folder has no helper.py" in cells_for.comments
 
 
+def test_what_tests_need_without_saying_so_is_given_or_commented(cells_for):
+    tests = {
+        "tests/test_speed.py": "import pytest\ndef test_a(benchmark, mocker): pass\ndef mocker(): pass",
+        "tests/test_stubs.py": "import subprocess\nsubprocess.run(\n  ['pyright', 'm'])",
+        "tests/test_paths.py": "import sys\nsys.path.insert(0, '.')",
+    }
+    cell, _ = cells_for({"setup.py": SETUP % "", "m/__init__.py": "", **tests})
+    assert cell.needs.pip == ("pytest", "pytest-benchmark")
+    assert {"--benchmark-disable", "--ignore=tests/test_stubs.py"} < set(scripts(cell)["test"].split())
+    assert "test_stubs.py: they run pyright" in cells_for.comments
+    assert "(here / file).write_bytes" in scripts(cell)["import"]
+
+
 def test_of_a_list_for_developers_only_what_the_tests_use_is_taken(cells_for):
     pyproject = "[project]\n[dependency-groups]\ndev = ['ruff', 'pytest-mock', 'attrs>=20']"
     cell = cells_for({"pyproject.toml": pyproject, "tests/test_m.py": "import attrs, pytest"})[0]

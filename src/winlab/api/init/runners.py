@@ -25,6 +25,7 @@ _RUNS_TESTS = re.compile(
 _HELPER = re.compile(
     r"(?m)^(?:from (?:\.|tests?\.)?|import )(_?(?:helpers?|utils?|common|support|conftest))\b"
 )
+_RUNS_A_LINTER = re.compile(r"""\(\s*\[\s*["'](pyright|mypy|flake8|ruff|pylint|black)["']\s*[,\]]""")
 _MOST_MODULES = 12  # that a command names one by one
 
 
@@ -43,8 +44,17 @@ class Runners:
     @cached_property
     def imported(self) -> set[str]:
         """The top-level modules that the tests import outright."""
+        return set(re.findall(r"(?m)^(?:import|from) (\w+)", self.code))
+
+    @cached_property
+    def code(self) -> str:
+        """All of the tests' Python."""
         files = [file for place in self._places for file in _python_files(place, "*.py")]
-        return {name for file in files for name in re.findall(r"(?m)^(?:import|from) (\w+)", read_text(file))}
+        return "\n".join(map(read_text, [*files, self._folder / "conftest.py"]))
+
+    @property
+    def may_import_the_source(self) -> bool:
+        return self._flat and bool(re.search(r"sys\.path\.insert\(0|sys\.path\[:0\]", self.code))
 
     def carried(self, command: Command) -> Command | None:
         """None for a command that runs no tests."""
@@ -113,14 +123,18 @@ class Runners:
         return Command(("pytest", *options, *targets), env, command.cwd)
 
     def _incomplete(self, paths: Sequence[Path]) -> Iterator[Path]:
-        """By default setuptools packs `test*.py` into a source package, but not their helpers."""
-        files = [file for path in paths if path.is_dir() for file in _test_files(path)]
-        for file in files if self._metadata.has("PKG-INFO") else ():
-            for name in _HELPER.findall(read_text(file)):
-                if not (self._metadata.has(f"**/{name}.py") or self._metadata.has(f"**/{name}/")):
-                    self._metadata.leave_out(f"the tests in {file.name}", f"this folder has no {name}.py")
-                    yield file
-                    break
+        for file in (file for path in paths if path.is_dir() for file in _test_files(path)):
+            if why := next(self._lacks(read_text(file)), None):
+                self._metadata.leave_out(f"the tests in {file.name}", why)
+                yield file
+
+    def _lacks(self, code: str) -> Iterator[str]:
+        # By default setuptools packs `test*.py` into a source package, but not their helpers.
+        for name in _HELPER.findall(code) if self._metadata.has("PKG-INFO") else ():
+            if not (self._metadata.has(f"**/{name}.py") or self._metadata.has(f"**/{name}/")):
+                yield f"this folder has no {name}.py"
+        for name in _RUNS_A_LINTER.findall(code):
+            yield f"they run {name}, which checks the source and not the build"
 
     def _import_mode(self, paths: Sequence[Path]) -> list[str]:
         """pytest would put the folder that holds the tests' package first on Python's path."""

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from winlab.api.init.commands import Command, TestSettings
 from winlab.api.init.metadata import TEST_NAMES, Metadata, read_text
@@ -23,6 +23,7 @@ _PLUGINS = {
     "--numprocesses": "pytest-xdist",
     "--timeout": "pytest-timeout",
 }
+_FIXTURES = {"benchmark": "pytest-benchmark", "mocker": "pytest-mock", "subtests": "pytest-subtests"}
 _OFTEN_UNDECLARED = {"hypothesis", "mock", "numpy", "pytest", "setuptools"}
 _NOT_FOR_TESTS = re.compile(
     r"docs?|lint|typing|mypy|flake8|cibuildwheel|tox.*|pre-commit|twine|pip|uv|codecov|coveralls"
@@ -35,6 +36,7 @@ class Tests:
     extras: tuple[str, ...]
     requirements: tuple[str, ...]
     writes_junit: bool  # if pytest is asked to
+    may_import_the_source: bool  # whose package then needs the compiled modules too
 
 
 def find_tests(metadata: Metadata, declared: Iterable[TestSettings]) -> Tests | None:
@@ -59,11 +61,27 @@ def find_tests(metadata: Metadata, declared: Iterable[TestSettings]) -> Tests | 
             "pytest",
             *(plugin for option, plugin in _PLUGINS.items() if re.search(rf"(^| ){option}", words)),
         ]
+        if not (extras or requirements):
+            needed += _plugins_for_fixtures(runners.code)
+    if "pytest-benchmark" in needed:  # each then runs once, as a test
+        commands = [_with_option(command, "--benchmark-disable") for command in commands]
     named = {_name(line) for line in requirements}
     requirements[:0] = [name for name in dict.fromkeys(needed) if name not in named]
+    writes_junit = "no:junitxml" not in runners.pytest_options
     return Tests(
-        tuple(commands), tuple(extras), tuple(requirements), "no:junitxml" not in runners.pytest_options
+        tuple(commands), tuple(extras), tuple(requirements), writes_junit, runners.may_import_the_source
     )
+
+
+def _plugins_for_fixtures(code: str) -> Iterator[str]:
+    for fixture, plugin in _FIXTURES.items():
+        if re.search(rf"def test\w*\([^)]*\b{fixture}\b", code) and f"def {fixture}(" not in code:
+            yield plugin
+
+
+def _with_option(command: Command, option: str) -> Command:
+    is_pytest = command.words[0] == "pytest"
+    return replace(command, words=("pytest", option, *command.words[1:])) if is_pytest else command
 
 
 def _carried(settings: TestSettings, runners: Runners, metadata: Metadata) -> Iterator[Command]:
