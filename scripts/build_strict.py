@@ -1,4 +1,4 @@
-"""Compiles strict.dll, which is kept beside its source so that the local lab needs no compiler.
+"""Compiles strict.dll and strict32.dll. They are kept beside their source so that the local lab needs no compiler.
 
 python -m scripts.build_strict
 """
@@ -9,15 +9,17 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from winlab.machine.wine.exports import STRICT
+from winlab.machine.wine.exports import STRICT, STRICT_32
 from winlab.toolchains.llvm.zig import unpack_program, wheel_files, write_files
 
 ZIGLANG = "0.14.1"
 OF_NTDLL = re.compile(r"Nt[A-Z]|Rtl|Ldr|[_a-z]")  # it has a few of C's functions too
+MACHINES = {STRICT: ("x86_64", "i386:x86-64"), STRICT_32: ("i686", "i386")}  # for clang and for dlltool
 
 
-def build() -> bytes:
+def build(dll: Path) -> bytes:
     """The same source always gives the same bytes."""
+    processor, machine = MACHINES[dll]
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         program = unpack_program(ZIGLANG, None, folder)
@@ -34,18 +36,20 @@ def build() -> bytes:
         sources = sorted(path.name for path in folder.glob("*.c"))
         flags = "-c -Os -Wall -Werror -fno-stack-protector -D_CRTIMP="
         places = "-nostdinc -isystem include -isystem libc/include/any-windows-any"
-        zig("clang", "--target=x86_64-windows-gnu", *flags.split(), *places.split(), *sources)
+        zig("clang", f"--target={processor}-windows-gnu", *flags.split(), *places.split(), *sources)
 
-        link = ["lld-link", "/dll", "/entry:start", "/Brepro", "/errorlimit:0", f"/out:{STRICT.name}"]
-        link += [source.replace(".c", ".o") for source in sources]
-        wanted = sorted(set(re.findall(r"undefined symbol: (?:\S+ )?(\w+)\n", zig(*link, check=False))))
+        link = ["lld-link", "/dll", "/entry:start", "/export:start", "/Brepro", "/safeseh:no"]
+        link += [f"/out:{dll.name}", *(source.replace(".c", ".o") for source in sources)]
+        undefined = rf"undefined symbol: (?:\S+ )?{'_' * (dll == STRICT_32)}([\w@]+)\n"
+        wanted = sorted(set(re.findall(undefined, zig(*link, "/errorlimit:0", check=False))))
         for library in ("ntdll", "kernelbase"):
             names = [name for name in wanted if bool(OF_NTDLL.match(name)) == (library == "ntdll")]
             (folder / "names.def").write_text("\n".join([f"LIBRARY {library}.dll", "EXPORTS", *names]))
-            zig("dlltool", "-m", "i386:x86-64", "-d", "names.def", "-l", f"{library}.lib")
+            zig("dlltool", "-m", machine, "-k", "-d", "names.def", "-l", f"{library}.lib")
         zig(*link, "ntdll.lib", "kernelbase.lib")
-        return (folder / STRICT.name).read_bytes()
+        return (folder / dll.name).read_bytes()
 
 
 if __name__ == "__main__":
-    STRICT.write_bytes(build())
+    for dll in MACHINES:
+        dll.write_bytes(build(dll))

@@ -18,6 +18,10 @@ if case == "dll":
     extension = open(sys.prefix + "/DLLs/_queue.pyd", "rb").read()
     open("x.dll", "wb").write(extension.replace(b"KERNEL32.dll", b"dbgmodel.dll"))
     ctypes.CDLL("./x.dll")
+if case == "import":
+    extension = open(sys.prefix + "/DLLs/_uuid.pyd", "rb").read()
+    open("y.dll", "wb").write(extension.replace(b"UuidCreateSequential", b"UuidCreateSequentiaX"))
+    ctypes.CDLL("./y.dll")
 if case == "typo": ctypes.windll.kernel32.CreateFiel
 if case == "touched":
     subprocess.call(["powershell", "-c", "exit 1"])
@@ -30,6 +34,7 @@ LIMITS = {
     "mklink": "or junctions",
     "powershell": "no working powershell",
     "dll": "no dbgmodel.dll",
+    "import": "y.dll imports UuidCreateSequentiaX from RPCRT4.dll, which Wine lacks",
     "lookup": "kernel32.dll lacks GetMemoryError",
     "stub": "ucrtbase.dll lacks csqrt",
 }

@@ -62,8 +62,9 @@ def review_step(
         raise LabError("Linux ran out of memory, and killed a process", "Free some memory, or lower --jobs.")
     if exit_code == _KILLED:
         line = "a process was killed from outside, by a signal or a limit of Linux"
-    elif not exit_code and (line := _made_up_import(notes)):
-        exit_code = _ENTRY_POINT_NOT_FOUND
+    elif not exit_code and (unlisted := list(_unlisted_imports(notes, disk))):
+        notes.append(next((note for note in unlisted if note.kind == "made-up"), unlisted[0]))
+        exit_code, line = _ENTRY_POINT_NOT_FOUND, _about_import(notes[-1])
     if line:
         with log.open("ab") as file:
             file.write(f"\r\nwinlab: {line}\r\n".encode())
@@ -76,17 +77,23 @@ def review_step(
     return exit_code, [f"it met a limit of this lab: {text}" for text in met]
 
 
-def _made_up_import(notes: Sequence[Note]) -> str | None:
-    """Windows' message for a binary that Wine has loaded by inventing a function that neither has."""
-    for note in (note for note in notes if note.kind == "import"):
+def _unlisted_imports(notes: Sequence[Note], disk: Disk) -> Iterator[Note]:
+    """The functions that Wine has invented, and that no list of Windows' has. Not every list is whole."""
+    for note in (note for note in notes if note.kind == "import" and not disk.is_toolchain(note.path)):
         library, _, function = note.name.partition("!")
-        worth_asking = library.lower() in _WELL_LISTED or ("-crt-" in library and "\\src\\" in note.path)
-        if worth_asking and (listed := windows_exports(library)) and function not in listed:
-            return (
-                f"Windows would not load {PureWindowsPath(note.path).name}. The procedure entry point "
-                f"{function} could not be located in the dynamic link library {library}."
-            )
-    return None
+        if function not in (listed := windows_exports(library := library.lower()) or ()):
+            is_sure = listed and function[0] != "#" and (library in _WELL_LISTED or "-crt-" in library)
+            yield replace(note, kind="made-up" if is_sure else "doubt")
+
+
+def _about_import(note: Note) -> str:
+    (library, _, function), binary = note.name.partition("!"), PureWindowsPath(note.path).name
+    if note.kind == "doubt":
+        return f"{binary} imports {function} from {library}, which Wine lacks and Windows may lack too"
+    return (
+        f"Windows would not load {binary}. The procedure entry point "
+        f"{function} could not be located in the dynamic link library {library}."
+    )
 
 
 def limit_behind(step: StepResult, log: Path, evidence: Sequence[str]) -> str | None:
@@ -132,6 +139,8 @@ def _limits_of(note: Note, endings: str) -> Iterator[Limit]:
     elif kind == "program":
         shown_by = rf"\b{re.escape(name)}\b|(status|code)\W{{0,3}}{_REFUSED}\b"
         yield Limit(f"Wine has no working {name}", shown_by, [_REFUSED])
+    elif kind == "doubt":
+        yield Limit(_about_import(note), re.escape(name), [_ENTRY_POINT_NOT_FOUND])
     elif kind == "dll":
         yield Limit(f"Wine has no {name}", _NOT_LOADED, [0xC0000135])
     elif kind == "stub" and (is_stock(library) or is_known(library)):

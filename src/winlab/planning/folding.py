@@ -39,9 +39,8 @@ _TAKES_NAMES = re.compile(
     r"|(?:\s-\w+|--[\w-]*(?:target|with|generator|output|backend|name|program|build|dir)|[:=,])\s*$",
     re.IGNORECASE,
 )
-_A_SWITCH = re.compile(
-    r"\s-(?:[qvxs]|\w{2,})\s*$"
-)  # others may take a program's name, as in `cmake -G Ninja`
+# Other options may take a program's name, as in `cmake -G Ninja`.
+_A_SWITCH = re.compile(r"\s-(?:[qvxs]|\w{2,})\s*$")
 _WHOLE_INSTALL = re.compile(r"\sinstall\s(?:.*\s)?\"?(?:\.(?:\[\S*\])?|\S+\.(?:txt|whl))\"?\s*$")
 
 

@@ -7,9 +7,8 @@ import uuid
 import psutil
 import pytest
 
-from scripts.build_strict import build
+from scripts.build_strict import MACHINES, build
 from tests.running import WINLAB, wait_until, write_project
-from winlab.machine.wine.exports import STRICT
 
 CHECKS = r"""
 import ctypes, json, os, shutil, subprocess, sys, _winapi
@@ -44,6 +43,14 @@ def tar():
 def print_to_a_pipe():
     said = subprocess.run([sys.executable, "-Sc", "print('\\xe9'); print('\\u2713')"], capture_output=True)
     assert said.stdout == b"\xe9\r\n" and b"UnicodeEncodeError" in said.stderr
+
+def working_set():
+    def pages():
+        listed = (ctypes.c_size_t * 100_000)()
+        assert ctypes.windll.kernel32.K32QueryWorkingSet(ctypes.c_void_p(-1), listed, ctypes.sizeof(listed))
+        return listed[0]
+    before, _ = pages(), b"x" * (4096 * 5000)
+    assert 4900 < pages() - before < 5400
 
 results = {}
 for name, code in json.load(open("checks.json")).items():
@@ -87,6 +94,7 @@ EXPECTED = {
     "a process that another ends with 0": ("ended_with_0()", "ok"),
     "one that its job ends with 0": ("ended_by_its_job()", "ok"),
     "the code page of a pipe": ("print_to_a_pipe()", "ok"),
+    "its own working set": ("working_set()", "ok"),
     "tar": ("tar()", "ok"),
     "the network's names": ("import socket; socket.gethostbyname(socket.gethostname())", "ok"),
 }
@@ -176,5 +184,6 @@ def test_a_process_that_is_killed_from_linux_fails_its_step(tmp_path):
 
 
 @pytest.mark.slow
-def test_the_dll_is_what_its_source_compiles_to():
-    assert build() == STRICT.read_bytes()
+@pytest.mark.parametrize("dll", MACHINES, ids=lambda dll: dll.name)
+def test_the_dll_is_what_its_source_compiles_to(dll):
+    assert build(dll) == dll.read_bytes()

@@ -11,14 +11,14 @@ import subprocess
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from filelock import FileLock, Timeout
 
 from winlab.home import home
 from winlab.machine.runtime import PROGRAM, agent_tree
 from winlab.machine.wine.copies import Copy, copy_tree
-from winlab.machine.wine.prefix import Prefix
+from winlab.machine.wine.prefix import Prefix, windows_path
 from winlab.machine.wine.sandbox import sandbox, why_no_sandbox
 from winlab.machine.wine.template import AGENT, template
 from winlab.store.atomic import write_atomically
@@ -125,6 +125,13 @@ class Disk:
         (self.root / "kept").mkdir(exist_ok=True)
         with suppress(FileNotFoundError):
             (self._store / "kept" / name).rename(self.root / "kept" / name)
+
+    def is_toolchain(self, program: str) -> bool:
+        """Whether a path of Wine's is a vendor's tool. Python's folder also holds what steps install."""
+        layers = [path for path in self._copies if path.parent.parent == self.root and path.name != "python"]
+        folders = [rf"C:\wl\{path.parent.name}\{path.name}" for path in layers]
+        folders += map(windows_path, self._access.readable)
+        return any(PureWindowsPath(program).is_relative_to(folder) for folder in folders)
 
     def short_of_memory(self) -> bool:
         """Whether Linux has killed any process for its memory since this was last asked."""

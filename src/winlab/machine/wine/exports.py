@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 STRICT = Path(__file__).with_name("strict") / "strict.dll"
+STRICT_32 = STRICT.with_name("strict32.dll")
 
 # For WINEDLLOVERRIDES. Python's _wmi calls a stub of Wine's; `platform` has another way without it.
 OVERRIDE = "kernel32=n,b;_wmi.pyd=d"
@@ -72,8 +73,12 @@ _THREAD_START = Function(
 )
 
 
-def install(system: Path) -> None:
+def install(windows: Path) -> None:
     """Adds no function that this Wine has."""
+    system = windows / "system32"
+    if (of_32_bits := windows / "syswow64/kernel32.dll").exists():
+        of_32_bits.write_bytes(_with_exports(of_32_bits.read_bytes(), {}, strict=True))
+        of_32_bits.with_name(_STRICT_THERE).write_bytes(STRICT_32.read_bytes())
     kernel32, primitives = system / "kernel32.dll", system / "bcryptprimitives.dll"
     original = kernel32.read_bytes()
     added = {} if b"\0CopyFile2\0" in original else {"CopyFile2": _COPY_FILE_2, **_SNAPSHOTS}
@@ -139,7 +144,8 @@ def _with_exports(original: bytes, added: Mapping[str, Function], strict: bool =
 
     if strict:
         file_name = append("B", [*_STRICT_THERE.encode(), 0])
-        first_export = [1, 1 << 31, 0, 0]  # by its ordinal
+        is_32_bit = dll.PE_TYPE == pefile.OPTIONAL_HEADER_MAGIC_PE
+        first_export = [1 | 1 << 31, 0] if is_32_bit else [1, 1 << 31, 0, 0]  # by its ordinal
         descriptor = [append("I", first_export), 0, 0, file_name, append("I", first_export)]
         directory, count = dll.OPTIONAL_HEADER.DATA_DIRECTORY[1], len(dll.DIRECTORY_ENTRY_IMPORT)
         descriptors = [*array(directory.VirtualAddress, "I", 5 * count), *descriptor, *[0] * 5]

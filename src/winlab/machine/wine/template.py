@@ -31,7 +31,7 @@ def template() -> Tree:
 @functools.cache
 def _recipe() -> list[str]:
     modules = (__file__, cmd.__file__, exports.__file__, stock.__file__)
-    return [sha256_of(Path(file)) for file in (*modules, exports.STRICT)]
+    return [sha256_of(Path(file)) for file in (*modules, exports.STRICT, exports.STRICT_32)]
 
 
 def _create(folder: Path) -> None:
@@ -91,10 +91,11 @@ def _change(folder: Path) -> None:
                 f'\n[System\\\\CurrentControlSet\\\\Services\\\\{service}]\n"Start"=dword:{start:08x}\n'
             )
     windows = Prefix(folder).drive_c / "windows"
-    stock.remove_extras(windows / "system32")
+    for system in ("system32", "syswow64"):
+        stock.remove_extras(windows / system)
     stock.add_tar(windows)
     shutil.copyfile(
         interpreter_tree().files / "vcruntime140.dll", (windows / TAR).with_name("vcruntime140.dll")
     )
-    exports.install(windows / "system32")
+    exports.install(windows)
     cmd.install(windows.parent, rf"{AGENT}\{PROGRAM}")

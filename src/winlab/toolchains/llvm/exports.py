@@ -16,6 +16,8 @@ def windows_exports(library: str) -> frozenset[str] | None:
     stem = re.escape(library.lower().removesuffix(".dll"))
     if "crt" in stem:
         stem = r"(ucrtbase|api-ms-win-crt|crt-aliases|msvcrt)[\w-]*"
+    elif library.lower().startswith(("api-ms-", "ext-ms-")):  # an API set passes on other DLLs' functions
+        stem = r"[\w-]+"
     listing = re.compile(rf"ziglang/lib/libc/mingw/[\w-]+/{stem}\.def(\.in)?")
     try:
         with zipfile.ZipFile(wheel_file("ziglang", ZIGLANG)) as wheel:

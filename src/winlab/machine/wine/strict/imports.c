@@ -1,13 +1,13 @@
 /* Wine makes up any function that a binary imports and its DLL lacks. Windows loads no such binary. */
 #include "strict.h"
 
-NTSYSAPI NTSTATUS LdrLoadDll(const WCHAR *, void *, UNICODE_STRING *, void **);
-NTSYSAPI NTSTATUS LdrUnloadDll(void *);
-NTSYSAPI NTSTATUS LdrGetProcedureAddress(void *, ANSI_STRING *, ULONG, void **);
-NTSYSAPI NTSTATUS LdrFindEntryForAddress(const void *, LDR_DATA_TABLE_ENTRY **);
-NTSYSAPI NTSTATUS LdrLockLoaderLock(ULONG, ULONG *, ULONG_PTR *);
-NTSYSAPI NTSTATUS LdrUnlockLoaderLock(ULONG, ULONG_PTR);
-NTSYSAPI NTSTATUS NtTerminateProcess(HANDLE, NTSTATUS);
+NTSYSAPI NTSTATUS NTAPI LdrLoadDll(const WCHAR *, void *, UNICODE_STRING *, void **);
+NTSYSAPI NTSTATUS NTAPI LdrUnloadDll(void *);
+NTSYSAPI NTSTATUS NTAPI LdrGetProcedureAddress(void *, ANSI_STRING *, ULONG, void **);
+NTSYSAPI NTSTATUS NTAPI LdrFindEntryForAddress(const void *, LDR_DATA_TABLE_ENTRY **);
+NTSYSAPI NTSTATUS NTAPI LdrLockLoaderLock(ULONG, ULONG *, ULONG_PTR *);
+NTSYSAPI NTSTATUS NTAPI LdrUnlockLoaderLock(ULONG, ULONG_PTR);
+NTSYSAPI NTSTATUS NTAPI NtTerminateProcess(HANDLE, NTSTATUS);
 
 static BOOL is_wines(void *module) { return !memcmp(AT(module, sizeof(IMAGE_DOS_HEADER)), "Wine ", 5); }
 
@@ -28,18 +28,19 @@ static BOOL exports(void *module, const char *name, DWORD ordinal) {
 
 static BOOL finds_all(LDR_DATA_TABLE_ENTRY *importer, IMAGE_IMPORT_DESCRIPTOR *library) {
     void *module = importer->DllBase, **found = AT(module, library->FirstThunk);
-    ULONGLONG *wanted = AT(module, library->OriginalFirstThunk);
+    ULONG_PTR *wanted = AT(module, library->OriginalFirstThunk);
     char *library_name = AT(module, library->Name), both[300];
     void *exporter = GetModuleHandleA(library_name);
     LDR_DATA_TABLE_ENTRY *other;
     for (; library->OriginalFirstThunk && *wanted; wanted++, found++) {
-        char *name = IMAGE_SNAP_BY_ORDINAL64(*wanted) ? NULL : AT(module, *wanted + sizeof(WORD));
+        char *name = IMAGE_SNAP_BY_ORDINAL(*wanted) ? NULL : AT(module, *wanted + sizeof(WORD));
         BOOL of_wine = !exporter || is_wines(exporter);
         if (of_wine && name && (!strncmp(name, "wine_", 5) || !strncmp(name, "__wine_", 7))) return FALSE;
         if ((exporter && is_within(exporter, *found)) || !LdrFindEntryForAddress(*found, &other)) continue;
-        if (!of_wine && !exports(exporter, name, IMAGE_ORDINAL64(*wanted))) return FALSE;
-        if (of_wine && name) { /* only the controller can tell whether Windows has it */
-            _snprintf(both, sizeof both, "%.90s!%.200s", library_name, name);
+        if (!of_wine && !exports(exporter, name, IMAGE_ORDINAL(*wanted))) return FALSE;
+        if (of_wine) { /* only the controller can tell whether Windows has it */
+            if (name) _snprintf(both, sizeof both, "%.90s!%.200s", library_name, name);
+            else _snprintf(both, sizeof both, "%.90s!#%d", library_name, (int)IMAGE_ORDINAL(*wanted));
             note("import", importer->FullDllName.Buffer, both);
         }
     }
@@ -60,7 +61,7 @@ static BOOL would_load(int skipped) {
     return TRUE;
 }
 
-static NTSTATUS load(const WCHAR *search, void *flags, UNICODE_STRING *name, void **module) {
+static NTSTATUS NTAPI load(const WCHAR *search, void *flags, UNICODE_STRING *name, void **module) {
     ULONG_PTR lock;
     int before = 0;
     LdrLockLoaderLock(0, NULL, &lock);
@@ -78,11 +79,12 @@ static NTSTATUS load(const WCHAR *search, void *flags, UNICODE_STRING *name, voi
     return status;
 }
 
-static NTSTATUS look_up(void *module, ANSI_STRING *name, ULONG ordinal, void **function) {
+static NTSTATUS NTAPI look_up(void *module, ANSI_STRING *name, ULONG ordinal, void **function) {
     LDR_DATA_TABLE_ENTRY *entry;
     NTSTATUS status = LdrGetProcedureAddress(module, name, ordinal, function);
     if (status && name && !LdrFindEntryForAddress(module, &entry) && is_wines(entry->DllBase))
         note("lookup", entry->FullDllName.Buffer, name->Buffer);
+    if (!status) *function = with_working_set(*function);
     return status;
 }
 

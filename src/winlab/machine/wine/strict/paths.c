@@ -8,7 +8,7 @@
 #define LONGEST_FOLDER 247 /* which leaves room for a name of 8.3 */
 #define NT_PREFIX 4        /* \??\ */
 
-NTSYSAPI NTSTATUS RtlDosPathNameToNtPathName_U_WithStatus(const WCHAR *, UNICODE_STRING *, WCHAR **, void *);
+NTSYSAPI NTSTATUS NTAPI RtlDosPathNameToNtPathName_U_WithStatus(const WCHAR *, UNICODE_STRING *, WCHAR **, void *);
 
 static DWORD limited; /* of each thread: whether the limit holds for the path that it converted last */
 
@@ -35,7 +35,7 @@ static BOOL is_too_long(const UNICODE_STRING *path, int longest) {
            !(machine_allows_long_paths() && program_takes_long_paths());
 }
 
-static NTSTATUS convert(const WCHAR *given, UNICODE_STRING *path, WCHAR **name, void *relative) {
+static NTSTATUS NTAPI convert(const WCHAR *given, UNICODE_STRING *path, WCHAR **name, void *relative) {
     NTSTATUS status = RtlDosPathNameToNtPathName_U_WithStatus(given, path, name, relative);
     if (status) return status;
     DWORD error = GetLastError();
@@ -53,13 +53,13 @@ static NTSTATUS convert(const WCHAR *given, UNICODE_STRING *path, WCHAR **name, 
     return status;
 }
 
-static BOOLEAN converts(const WCHAR *given, UNICODE_STRING *path, WCHAR **name, void *relative) {
+static BOOLEAN NTAPI converts(const WCHAR *given, UNICODE_STRING *path, WCHAR **name, void *relative) {
     return !convert(given, path, name, relative);
 }
 
-static NTSTATUS create(HANDLE *file, ACCESS_MASK access, OBJECT_ATTRIBUTES *what, IO_STATUS_BLOCK *result,
-                       LARGE_INTEGER *size, ULONG attributes, ULONG sharing, ULONG disposition, ULONG options,
-                       void *extended, ULONG length) {
+static NTSTATUS NTAPI create(HANDLE *file, ACCESS_MASK access, OBJECT_ATTRIBUTES *what, IO_STATUS_BLOCK *result,
+                             LARGE_INTEGER *size, ULONG attributes, ULONG sharing, ULONG disposition, ULONG options,
+                             void *extended, ULONG length) {
     if (disposition == FILE_CREATE && options & FILE_DIRECTORY_FILE &&
         is_too_long(what->ObjectName, LONGEST_FOLDER)) {
         note("path", what->ObjectName->Buffer + NT_PREFIX, NULL);
@@ -69,8 +69,8 @@ static NTSTATUS create(HANDLE *file, ACCESS_MASK access, OBJECT_ATTRIBUTES *what
                         length);
 }
 
-static NTSTATUS control(HANDLE file, HANDLE event, PIO_APC_ROUTINE routine, void *context,
-                        IO_STATUS_BLOCK *result, ULONG code, void *in, ULONG in_size, void *out, ULONG out_size) {
+static NTSTATUS NTAPI control(HANDLE file, HANDLE event, PIO_APC_ROUTINE routine, void *context,
+                              IO_STATUS_BLOCK *result, ULONG code, void *in, ULONG in_size, void *out, ULONG out_size) {
     NTSTATUS status = NtFsControlFile(file, event, routine, context, result, code, in, in_size, out, out_size);
     if (status < 0 && code == FSCTL_SET_REPARSE_POINT) note("junction", NULL, NULL);
     return status;

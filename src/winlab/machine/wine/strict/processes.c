@@ -6,13 +6,13 @@
 #define LONGEST_LINE 32766
 #define IDS (1 << 20)
 
-NTSYSAPI NTSTATUS NtCreateUserProcess(HANDLE *, HANDLE *, ACCESS_MASK, ACCESS_MASK, void *, void *, ULONG, ULONG,
-                                      RTL_USER_PROCESS_PARAMETERS *, void *, void *);
-NTSYSAPI NTSTATUS RtlCreateProcessParametersEx(void *, void *, void *, void *, void *, void *, void *, void *,
-                                               void *, void *, ULONG);
-NTSYSAPI NTSTATUS NtTerminateProcess(HANDLE, NTSTATUS);
-NTSYSAPI NTSTATUS NtQueryInformationJobObject(HANDLE, JOBOBJECTINFOCLASS, void *, ULONG, ULONG *);
-NTSYSAPI NTSTATUS NtTerminateJobObject(HANDLE, NTSTATUS);
+NTSYSAPI NTSTATUS NTAPI NtCreateUserProcess(HANDLE *, HANDLE *, ACCESS_MASK, ACCESS_MASK, void *, void *, ULONG, ULONG,
+                                            RTL_USER_PROCESS_PARAMETERS *, void *, void *);
+NTSYSAPI NTSTATUS NTAPI RtlCreateProcessParametersEx(void *, void *, void *, void *, void *, void *, void *, void *,
+                                                     void *, void *, ULONG);
+NTSYSAPI NTSTATUS NTAPI NtTerminateProcess(HANDLE, NTSTATUS);
+NTSYSAPI NTSTATUS NTAPI NtQueryInformationJobObject(HANDLE, JOBOBJECTINFOCLASS, void *, ULONG, ULONG *);
+NTSYSAPI NTSTATUS NTAPI NtTerminateJobObject(HANDLE, NTSTATUS);
 
 static DWORD overlong; /* of each thread: whether the last command line was, which Wine would cut */
 
@@ -23,8 +23,8 @@ static void mark(ULONG_PTR id, BOOL value) {
     if (unfinished && id) unfinished[id / 4 % IDS] = value;
 }
 
-static NTSTATUS prepare(void *parameters, void *program, void *search, void *folder, UNICODE_STRING *line,
-                        void *variables, void *title, void *desktop, void *shell, void *runtime, ULONG flags) {
+static NTSTATUS NTAPI prepare(void *parameters, void *program, void *search, void *folder, UNICODE_STRING *line,
+                              void *variables, void *title, void *desktop, void *shell, void *runtime, ULONG flags) {
     TlsSetValue(overlong, (void *)(ULONG_PTR)(line && line->Buffer && wcslen(line->Buffer) > LONGEST_LINE));
     return RtlCreateProcessParametersEx(parameters, program, search, folder, line, variables, title, desktop, shell,
                                         runtime, flags);
@@ -41,20 +41,19 @@ static BOOL is_foreign(const WCHAR *program) {
     return foreign;
 }
 
-static NTSTATUS create(HANDLE *process, HANDLE *thread, ACCESS_MASK process_access, ACCESS_MASK thread_access,
-                       void *process_attributes, void *thread_attributes, ULONG process_flags, ULONG thread_flags,
-                       RTL_USER_PROCESS_PARAMETERS *parameters, void *about, void *attributes) {
+static NTSTATUS NTAPI create(HANDLE *process, HANDLE *thread, ACCESS_MASK process_access, ACCESS_MASK thread_access,
+                             void *process_attributes, void *thread_attributes, ULONG process_flags, ULONG thread_flags,
+                             RTL_USER_PROCESS_PARAMETERS *parameters, void *about, void *attributes) {
     if (TlsGetValue(overlong)) return NAME_TOO_LONG;
     if (is_foreign(parameters->ImagePathName.Buffer)) return NOT_A_PROGRAM;
     NTSTATUS status = NtCreateUserProcess(process, thread, process_access, thread_access, process_attributes,
                                           thread_attributes, process_flags, thread_flags, parameters, about,
                                           attributes);
-    BOOL is_32_bit; /* which would not load this DLL */
-    if (!status && IsWow64Process(*process, &is_32_bit)) mark(GetProcessId(*process), !is_32_bit);
+    if (!status) mark(GetProcessId(*process), TRUE);
     return status;
 }
 
-static NTSTATUS end(HANDLE process, NTSTATUS code) {
+static NTSTATUS NTAPI end(HANDLE process, NTSTATUS code) {
     PROCESS_BASIC_INFORMATION basics;
     if (!code && !NtQueryInformationProcess(process, ProcessBasicInformation, &basics, sizeof basics, NULL)) {
         if (basics.ExitStatus == STILL_ACTIVE) mark(basics.UniqueProcessId, FALSE);
@@ -62,14 +61,14 @@ static NTSTATUS end(HANDLE process, NTSTATUS code) {
     return NtTerminateProcess(process, code);
 }
 
-static NTSTATUS end_job(HANDLE job, NTSTATUS code) {
+static NTSTATUS NTAPI end_job(HANDLE job, NTSTATUS code) {
     struct { DWORD assigned, listed; ULONG_PTR ids[400]; } members = {0};
     if (!code) NtQueryInformationJobObject(job, JobObjectBasicProcessIdList, &members, sizeof members, NULL);
     for (DWORD i = 0; i < members.listed; i++) mark(members.ids[i], FALSE);
     return NtTerminateJobObject(job, code);
 }
 
-static NTSTATUS query(HANDLE process, PROCESSINFOCLASS kind, void *answer, ULONG size, ULONG *used) {
+static NTSTATUS NTAPI query(HANDLE process, PROCESSINFOCLASS kind, void *answer, ULONG size, ULONG *used) {
     NTSTATUS status = NtQueryInformationProcess(process, kind, answer, size, used);
     PROCESS_BASIC_INFORMATION *basics = answer;
     if (!status && kind == ProcessBasicInformation && !basics->ExitStatus && unfinished &&

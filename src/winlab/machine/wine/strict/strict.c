@@ -3,14 +3,14 @@
 
 #define WINE_STUB 0x80000100 /* the exception of a function that Wine only names */
 
-NTSYSAPI void *RtlAddVectoredExceptionHandler(ULONG, PVECTORED_EXCEPTION_HANDLER);
+NTSYSAPI void *NTAPI RtlAddVectoredExceptionHandler(ULONG, PVECTORED_EXCEPTION_HANDLER);
 
 IMAGE_NT_HEADERS *headers_of(void *module) { return AT(module, ((IMAGE_DOS_HEADER *)module)->e_lfanew); }
 
 void *directory_of(void *module, int number) {
     IMAGE_OPTIONAL_HEADER *header = &headers_of(module)->OptionalHeader;
     DWORD address = header->DataDirectory[number].VirtualAddress;
-    return header->Magic == IMAGE_NT_OPTIONAL_HDR64_MAGIC && address ? AT(module, address) : NULL;
+    return header->Magic == IMAGE_NT_OPTIONAL_HDR_MAGIC && address ? AT(module, address) : NULL;
 }
 
 static void overwrite(void *place, const void *bytes, size_t size) {
@@ -44,7 +44,7 @@ void note(const char *kind, const WCHAR *path, const char *name) {
     SetLastError(error);
 }
 
-static LONG note_stub(EXCEPTION_POINTERS *exception) {
+static LONG NTAPI note_stub(EXCEPTION_POINTERS *exception) {
     EXCEPTION_RECORD *record = exception->ExceptionRecord;
     if (record->ExceptionCode == WINE_STUB && record->NumberParameters == 2) {
         WCHAR library[MAX_PATH] = L"";
@@ -56,25 +56,26 @@ static LONG note_stub(EXCEPTION_POINTERS *exception) {
 }
 
 /* Wine's reports success and makes nothing. This is Windows' answer to a user who lacks the right. */
-static BOOLEAN refuse_symlink(const WCHAR *link, const WCHAR *target, DWORD flags) {
+static BOOLEAN NTAPI refuse_symlink(const WCHAR *link, const WCHAR *target, DWORD flags) {
     note("symlink", link, NULL);
     SetLastError(ERROR_PRIVILEGE_NOT_HELD);
     return FALSE;
 }
 
 static void replace(const char *name, void *ours) {
-    BYTE jump[12] = {0x48, 0xB8, [10] = 0xFF, 0xE0}; /* mov rax, ours; jmp rax */
+    BYTE jump[] = {sizeof ours == 8 ? 0x48 : 0x90, 0xB8, [2 + sizeof ours] = 0xFF, 0xE0}; /* mov ax, ours; jmp ax */
     memcpy(jump + 2, &ours, sizeof ours);
     overwrite(GetProcAddress(GetModuleHandleW(L"kernelbase.dll"), name), jump, sizeof jump);
 }
 
-__declspec(dllexport) BOOL start(HINSTANCE self, DWORD reason, void *reserved) {
+BOOL WINAPI start(HINSTANCE self, DWORD reason, void *reserved) {
     if (reason == DLL_PROCESS_ATTACH) {
         replace("CreateSymbolicLinkW", refuse_symlink);
         RtlAddVectoredExceptionHandler(FALSE, note_stub);
         limit_paths();
         remember_volume();
         watch_processes();
+        list_working_sets();
         limit_imports();
     }
     if (reason == DLL_PROCESS_DETACH) exit_cleanly();

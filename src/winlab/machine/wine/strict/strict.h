@@ -1,5 +1,5 @@
-/* strict.dll makes Wine refuse what Windows refuses. The prefix's kernel32.dll loads it into every process.
-   It has no C runtime. After a change, run `python -m scripts.build_strict`. */
+/* strict.dll makes Wine refuse what Windows refuses. The prefix's kernel32.dll loads it into every process,
+   and strict32.dll into those of 32 bits. It has no C runtime. After a change, run `python -m scripts.build_strict`. */
 #define WIN32_LEAN_AND_MEAN
 #include <windows.h>
 #include <winternl.h>
@@ -22,5 +22,7 @@ void limit_imports(void);
 void remember_volume(void);
 void watch_processes(void);
 void exit_cleanly(void);
+void list_working_sets(void);
+void *with_working_set(void *function); /* ours, if it is the one that Wine lacks this in */
 
 int _snprintf(char *, size_t, const char *, ...);

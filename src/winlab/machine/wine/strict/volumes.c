@@ -8,7 +8,7 @@
 
 static FILE_FS_VOLUME_INFORMATION known;
 
-static NTSTATUS about_volume(HANDLE file, IO_STATUS_BLOCK *result, void *answer, ULONG size, int kind) {
+static NTSTATUS NTAPI about_volume(HANDLE file, IO_STATUS_BLOCK *result, void *answer, ULONG size, int kind) {
     BOOL without_label = kind == VOLUME_INFORMATION && size == sizeof known;
     if (without_label && known.VolumeSerialNumber) {
         memcpy(answer, &known, result->Information = size);
@@ -19,7 +19,7 @@ static NTSTATUS about_volume(HANDLE file, IO_STATUS_BLOCK *result, void *answer,
     return status;
 }
 
-static NTSTATUS about_file(HANDLE file, IO_STATUS_BLOCK *result, ULONGLONG *answer, ULONG size, int kind) {
+static NTSTATUS NTAPI about_file(HANDLE file, IO_STATUS_BLOCK *result, ULONGLONG *answer, ULONG size, int kind) {
     if (kind != ID_INFORMATION || size < 24 || !known.VolumeSerialNumber)
         return NtQueryInformationFile(file, result, answer, size, kind);
     answer[0] = known.VolumeSerialNumber;
