@@ -267,6 +267,22 @@ def test_what_tests_need_without_saying_so_is_given_or_commented(cells_for):
     assert "(here / file).write_bytes" in scripts(cell)["import"]
 
 
+@pytest.mark.parametrize(
+    "settings",
+    [
+        "[tool.cibuildwheel]\ntest-command = 'pytest --pyargs m'",
+        "[tool.pytest.ini_options]\naddopts = '--pyargs'\ntestpaths = ['m']",
+        "",
+    ],
+)
+def test_a_package_with_a_conftest_is_tested_from_an_empty_folder(cells_for, settings):
+    package = dict.fromkeys(["m/__init__.py", "m/conftest.py", "m/test_m.py"], "")
+    cell, _ = cells_for({"setup.py": SETUP % "", "pyproject.toml": settings, **package})
+    *_, prepare, test = cell.steps
+    assert (prepare.run, test.junit) == (f"mkdir {test.cwd}", f"{test.cwd}/results.xml")
+    assert test.run.endswith(" m")
+
+
 def test_of_a_list_for_developers_only_what_the_tests_use_is_taken(cells_for):
     pyproject = "[project]\n[dependency-groups]\ndev = ['ruff', 'pytest-mock', 'attrs>=20']"
     cell = cells_for({"pyproject.toml": pyproject, "tests/test_m.py": "import attrs, pytest"})[0]

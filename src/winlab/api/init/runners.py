@@ -11,6 +11,8 @@ from typing import Any
 from winlab.api.init.commands import Command, missing_file
 from winlab.api.init.metadata import TEST_NAMES, Metadata, look_up, read_ini, read_text, strings, table
 
+EMPTY_FOLDER = "winlab-empty"
+
 _TAKES_A_VALUE = re.compile(
     r"-[kmnpoWrc]|--(tb|timeout|durations|maxfail|numprocesses|dist|ignore|ignore-glob|deselect|color|reruns"
     r"|rootdir|import-mode|basetemp|junit-?xml|cov|cov-\w+|parallel-threads|iterations|log-level|config-file)"
@@ -38,6 +40,7 @@ class Runners:
         self._metadata, self._folder = metadata, metadata.folder
         self._config = _pytest_config(metadata)
         self.pytest_options = " ".join(strings(self._config.get("addopts")))
+        self._declared_paths = " ".join(strings(self._config.get("testpaths"))).split()
         # Python looks in the current folder first, so such a package hides the installed one.
         self._flat = any(package.parent == self._folder for package in metadata.packages)
 
@@ -74,7 +77,7 @@ class Runners:
         return replace(command, words=("python", *isolated, *command.words[1:]))
 
     def discovered(self) -> Command | None:
-        if "--pyargs" in self.pytest_options and self._config.get("testpaths"):
+        if "--pyargs" in self.pytest_options and self._declared_paths:
             return self._pytest(Command(("pytest",)))
         if not self._places:
             return None
@@ -120,6 +123,11 @@ class Runners:
             **command.env,
             **({"PYTHONSAFEPATH": "1"} if self._flat else {}),
         }  # for Pythons that tests start
+        names = targets or self._declared_paths
+        # pytest reads the conftest.py of a folder of that name first, and then refuses the installed one.
+        shadowed = any(self._metadata.has(f"{name}/**/conftest.py") for name in names)
+        if shadowed and not command.cwd and (by_name or "--pyargs" in options):
+            return Command(("pytest", *options, *names), env, EMPTY_FOLDER)
         return Command(("pytest", *options, *targets), env, command.cwd)
 
     def _incomplete(self, paths: Sequence[Path]) -> Iterator[Path]:
@@ -192,10 +200,9 @@ class Runners:
     @cached_property
     def _places(self) -> list[Path]:
         """The folders or files that hold the tests."""
-        declared = " ".join(strings(self._config.get("testpaths"))).split()
         packages = self._metadata.packages
         candidates = (
-            [self._folder / name for name in declared if self._metadata.has(name)],
+            [self._folder / name for name in self._declared_paths if self._metadata.has(name)],
             [self._folder / name for name in TEST_NAMES],
             [package / name for package in packages for name in TEST_NAMES if self._holds_all(package, name)],
             packages,

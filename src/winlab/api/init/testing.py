@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from winlab.api.init.commands import Command, TestSettings
 from winlab.api.init.metadata import TEST_NAMES, Metadata, read_text
-from winlab.api.init.runners import NotCarriedError, Runners
+from winlab.api.init.runners import EMPTY_FOLDER, NotCarriedError, Runners
 from winlab.errors import InputError
 from winlab.toolchains.packages.pip.requirements import read_requirements
 
@@ -37,6 +37,10 @@ class Tests:
     requirements: tuple[str, ...]
     writes_junit: bool  # if pytest is asked to
     may_import_the_source: bool  # whose package then needs the compiled modules too
+
+    @property
+    def new_folders(self) -> set[str]:
+        return {command.cwd for command in self.commands} & {EMPTY_FOLDER}
 
 
 def find_tests(metadata: Metadata, declared: Iterable[TestSettings]) -> Tests | None:
