@@ -1,4 +1,4 @@
-"""Compiles strict.dll and strict32.dll. They are kept beside their source so that the local lab needs no compiler.
+"""Compiles strict.dll and strict32.dll. They lie beside their source, so the local lab needs no compiler.
 
 python -m scripts.build_strict
 """

@@ -108,6 +108,9 @@ CL_OPTIONS = (
     "/Od /ZI /JMC /RTC1 /RTCc /Gm- /EHa /EHr- /fp:strict /fp:except /fp:contract /Za /Wall /await "
     "/analyze- /analyze:log a.xml /source-charset:.65001 /std:c++20 /MDd /Gh /GH /Gv /arch:AVX "
     "/an-unknown-option",
+    "/await:strict /constexpr:backtrace5 /constexpr:steps100000 /diagnostics:caret- /external:env:INCLUDE "
+    "/source-charset:windows-1252 /execution-charset:.1252 /fpcvt:BC /Fx /Gu /GX /Og /V text /Y- /Zl "
+    "/arch:SSE2 /W 3 /wd 4100 /we 4013 /Bv /pathmap:a=b /Zc:__STDC__ /Zc:char8_t- /Zc:twoPhase-",
 )
 LINK_OPTIONS = (
     "/NOLOGO /DEBUG:FULL /OPT:REF,ICF /OPT:NOWIN98 /LTCG:INCREMENTAL /INCREMENTAL:NO /MACHINE:X64 /WX "
@@ -116,7 +119,11 @@ LINK_OPTIONS = (
     "/PDBSTRIPPED:c.pdb /RELEASE /PDBALTPATH:%_PDB% /CGTHREADS:2 /ERRORREPORT:NONE /TLBID:1 /IGNORE:4099 "
     "/FUNCTIONPADMIN /TSAWARE /PROFILE /ALLOWBIND /ALLOWISOLATION "
     "/MERGE:.rdata=.text /ILK:a.ilk /SOURCELINK:a.json /MANIFEST:EMBED,ID=1 /MANIFESTUAC:NO "
-    "/INFERASANLIBS:NO /USEPROFILE /Brepro"
+    "/INFERASANLIBS:NO /USEPROFILE /Brepro",
+    "/WX /INCREMENTAL /DEBUG:FASTLINK /OPT:REF /SECTION:.data,RW,ALIGN=4096 /SECTION:.text,ALIGN=4096 "
+    "/WINMD:NO /ASSEMBLYDEBUG:DISABLE /CLRTHREADATTRIBUTE:NONE /CLRUNMANAGEDCODECHECK:NO /DELAYSIGN:NO "
+    "/NOASSEMBLY /NOEXP /MANIFESTUAC /MIDL:@list /POGOSAFEMODE /WX:4099 /BASE:0x150000000 /FILEALIGN:4096 "
+    "/FIXED:NO /DEBUGTYPE:CV",
 )
 INTRINSICS = """
 #include <nmmintrin.h>
@@ -162,11 +169,11 @@ xmlns="http://schemas.microsoft.com/SMI/2016/WindowsSettings">true</longPathAwar
 ACCEPTED = {
     "documented_options": case(
         "int main() { return 0; }",
-        *(f"cl {CL_OPTIONS[0]} a.cpp", PROGRAM, f"cl /c {CL_OPTIONS[1]} a.cpp"),
+        *(f"cl {CL_OPTIONS[0]} a.cpp", PROGRAM),
+        *(f"cl /c {options} a.cpp" for options in CL_OPTIONS[1:]),
         *(
             "cl /c /Zi a.cpp",
-            f"link {LINK_OPTIONS} a.obj",
-            PROGRAM,
+            *(f"link {LINK_OPTIONS[0]} a.obj", PROGRAM, f"link {LINK_OPTIONS[1]} a.obj", PROGRAM),
             "link /an-unknown-option /DEPENDENTLOADFLAG:0x800 a.obj",
         ),
         name="a.cpp",

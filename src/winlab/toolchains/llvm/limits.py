@@ -30,9 +30,9 @@ _LIMITS = {
     ),
     "#import of type libraries": r"#import of type library is an unsupported Microsoft feature",
     "AVX-512 intrinsics without /arch:AVX512": r"(?:requires|needs) target feature '?(?:avx512|amx|evex)",
-    "encoding for source files but UTF-8": (
+    "character sets but UTF-8 and Windows-1252": (
         r"UTF-(?:16|32) \([LB]E\) byte order mark detected"
-        r"|invalid value '[^']*' in '[/-](?:source|execution)-charset"
+        r"|invalid value '[^']*' in '[/-](?:source|execution|finput|fexec)-charset"
     ),
     "OpenMP runtime that can share a process with Intel's": r"OMP: Error #15\b",
     "compiler that nvcc accepts": (

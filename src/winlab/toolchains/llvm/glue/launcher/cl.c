@@ -9,17 +9,22 @@
 /* These change nothing that a test can see, and clang refuses them or needs a runtime for them. */
 #define IGNORED \
     L"analyze* doc* dynamicdeopt* errorReport* external:templates* external:anglebrackets fastfail forceInterlockedFunctions* " \
-    L"Ft* Gm* guard:* homeparams JMC* jumptablerdata options:strict presetPadding* Qspectre* Qsafe_fp_loads " \
+    L"arch:SSE2 Bv diagnostics:caret- diagnostics:column- fpcvt:* Ft* Gm* guard:* homeparams JMC* jumptablerdata " \
+    L"nologo- options:strict pathmap:* PH presetPadding* Qspectre* Qsafe_fp_loads " \
+    L"source-charset:.1252 source-charset:windows-1252 execution-charset:.1252 execution-charset:windows-1252 " \
     L"Qfast_transcendentals Qimprecise_fwaits Qpar* Qvec-report* RTC* validate-charset* vlen* volatileMetadata* " \
     L"experimental:c11atomics experimental:deterministic experimental:external experimental:preprocessor* " \
     L"Zc:preprocessor* ZH:* Zf Zm* Zo*"
-#define IGNORED_WITH_A_VALUE L"analyze:log analyze:stacksize analyze:max_paths analyze:plugin analyze:ruleset experimental:log"
+/* Clang wants the number in the same word. */
+#define TAKES_A_NUMBER L"W w1 w2 w3 w4 wd we wo"
+#define IGNORED_WITH_A_VALUE L"V analyze:log analyze:stacksize analyze:max_paths analyze:plugin analyze:ruleset experimental:log"
 
 static const struct { const wchar_t *options, *meaning; } OTHER_NAMES[] = {
     /* Clang's /w would silence the refusals in cl.cfg, and its /Wall is far louder than MSVC's. */
     {L"w W0", L"-Wno-everything"},
     {L"Wall", L"/W4"},
     {L"ZI", L"/Z7"},
+    {L"PD", L"/d1PP"},
     {L"arch:SSE4.2", L"-msse4.2"},
     {L"arch:AVX10*", L"/arch:AVX512"},
     {L"std:c++23*", L"/std:c++latest"},
@@ -31,7 +36,7 @@ static const struct { const wchar_t *options, *meaning; } OTHER_NAMES[] = {
 
 static const struct { const wchar_t *options, *missing; } LACKING[] = {
     {L"clr clr:* ZW ZW:*", L"C++/CLI or C++/CX"},
-    {L"fsanitize=*", L"sanitizers"},
+    {L"fsanitize=* fsanitize-coverage=*", L"sanitizers"},
     {L"interface internalPartition exportHeader headerUnit* ifcOutput* reference scanDependencies*", L"C++ modules"},
     {L"sourceDependencies*", L"/sourceDependencies"},
 };
@@ -118,6 +123,7 @@ static void read_line(Command *command, Words words) {
         else if (!is_option(word)) add(&command->compiler, word);
         else if (!wcscmp(word + 1, L"link")) return add_all(&command->linker, (Words){words.at + i + 1, words.count - i - 1});
         else if (is_among(word + 1, IGNORED_WITH_A_VALUE, 0)) i++;
+        else if (is_among(word + 1, TAKES_A_NUMBER, 0) && has_next) read_option(command, format(L"%ls%ls", word + 1, words.at[++i]));
         else if (is_among(word + 1, TAKES_A_VALUE, 0) && has_next) add_all(&command->compiler, (Words){words.at + i++, 2});
         else read_option(command, word + 1);
         /* CMake then takes the branches that it takes for MSVC. Nothing else is compiled without the macro. */

@@ -3,8 +3,24 @@
 
 /* These change nothing that a test can see, and lld refuses them or needs a runtime for them. */
 #define IGNORED_BY_LINK \
-    L"cgthreads:* dynamicdeopt* fastgenprofile* genprofile* guard:* inferasanlibs* linkrepro* logo nofunctionpadsection:* " \
-    L"opt:nowin98 opt:win98 pdbstripped:* pgd:* sourcelink:* spd* time+ useprofile* wbrd*"
+    L"assemblydebug:disable cgthreads:* clrsupportlasterror* clrthreadattribute:* clrunmanagedcodecheck* d2* delaysign:no " \
+    L"dynamicdeopt* fastgenprofile* genprofile* guard:* incremental incremental:yes inferasanlibs* linkrepro* logo " \
+    L"manifestuac midl:* noassembly nocoffgrpinfo noexp nofunctionpadsection:* opt:nowin98 opt:win98 pdbstripped:* pgd:* " \
+    L"pogosafemode sourcelink:* spd* spgo time+ useprofile* wbrd* winmd:no wx:1* wx:4*"
+
+/* `option` is without its slash. */
+static void read_link_option(Words *all, wchar_t *option) {
+    if (is_among(option, IGNORED_BY_LINK, 1)) return;
+    if (is_among(option, L"dump edit", 1)) lack(L"dumpbin or editbin");
+    if (is_among(option, L"clr* assembly* keyfile:* keycontainer:* winmd*", 1)) lack(L"C++/CLI or C++/CX");
+    if (is_among(option, L"debug:fastlink", 1)) option = L"debug:full";
+    /* lld takes a section's attributes alone. Its contents keep their own alignment. */
+    for (wchar_t *comma = option; is_among(option, L"section:*", 1) && (comma = wcschr(comma + 1, L','));)
+        if (is_among(comma, L",align=*", 1)) *comma = 0;
+    if (is_among(option, L"section:*", 1) && !wcschr(option, L',')) return;
+    /* After a slash, lld takes an unknown option for a missing file. After a dash it warns, as link does. */
+    add(all, format(L"-%ls", option));
+}
 
 static void read_words(Words *all, Words words) {
     for (int i = 0; i < words.count; i++) {
@@ -12,10 +28,7 @@ static void read_words(Words *all, Words words) {
         Bytes listed = *word == L'@' ? read_file(word + 1) : (Bytes){0};
         if (listed.at) read_words(all, split(decode(listed)));
         else if (!is_option(word)) add(all, word);
-        else if (is_among(word + 1, L"dump edit", 1)) lack(L"dumpbin or editbin");
-        else if (is_among(word + 1, L"clr* assembly* keyfile:* keycontainer:* winmd winmdfile:*", 1)) lack(L"C++/CLI or C++/CX");
-        /* After a slash, lld takes an unknown option for a missing file. After a dash it warns, as link does. */
-        else if (!is_among(word + 1, IGNORED_BY_LINK, 1)) add(all, format(L"-%ls", word + 1));
+        else read_link_option(all, word + 1);
     }
 }
 
