@@ -126,3 +126,12 @@ def test_the_environment_holds_what_the_text_states_and_no_guesses():
 | NVIDIA-SMI 516.01  Driver Version: 516.01  CUDA Version: 11.7 |
 "C:\CUDA\v11.3\bin\nvcc" -IC:\Windows Kits\10\include\10.0.19041.0\um"""
     assert diagnose(log).environment == {"python": "3.8", "cuda": "11.3", "sdk": "10.0.19041", "arch": "x64"}
+
+
+def test_what_ctest_calls_a_segfault_may_be_a_stack_overflow():
+    said = "14/19 Test #14: misc_tests ....***Exception: SegFault  1.11 sec\n"
+    seen = (
+        "winlab: misc_tests.exe died of exception 0xC00000FD (STATUS_STACK_OVERFLOW) at ntdll.dll+0x29a7c\n"
+    )
+    assert "died of a fault in native code" in diagnose(said).fix
+    assert "died of STATUS_STACK_OVERFLOW" in diagnose(said + seen).fix

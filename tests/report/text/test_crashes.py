@@ -16,6 +16,11 @@ def test_a_stack_ends_with_the_users_last_frame_and_folds_recursion():
     assert text_of(*[frame] * 40) == ["crash  python.exe: BOOM", "stack  walk at tree.c:7 (40 times)"]
 
 
+def test_a_stack_that_was_cut_short_says_so():
+    frame = Frame(module="boom.pyd", offset=1, function="walk", file="tree.c", line=7)
+    assert "read no further" in text_of(*[frame] * 64)[-1]
+
+
 def test_without_symbols_it_says_how_to_build_with_them():
     *_, frame, hint = text_of(OUTER[0], Frame(module="boom.pyd", offset=0x1086))
     assert frame.strip() == "boom.pyd+0x1086"

@@ -39,6 +39,7 @@ def test_plan_knows_that_nvcc_needs_msvc(tmp_path):
             "AVX-512",
         ),
         ("fatal error: UTF-16 (LE) byte order mark detected in 'a.cpp'", "UTF-8"),
+        ("zig: error: invalid value 'shift_jis' in '-finput-charset=shift_jis'", "character sets"),
         ("lld-link: error: undefined symbol: void __cdecl std::_Xlength_error(char const *)", "C++ library"),
     ],
 )

@@ -84,13 +84,14 @@ def parse_statuses(passage: Passage) -> Iterator[Diagnostic]:
         program, frame = _PROGRAM.search(before[-120:]), _FRAME.search(after)
         module = _MODULE.search(before) or _MODULE_AFTER.match(after)
         place = f"{frame[2]} of {frame[1]}" if frame else module[1] if module else ""
+        is_vague = match[0].lower().endswith("segfault")  # CTest calls a stack overflow that too
         yield Diagnostic(
             passage.quote(match.start()),
             passage.offset + match.start(),
             "windows",
             statuses.code_text(code),
             file=program[1] if program else "",
-            values={"status": statuses.NAMES[code], "place": place},
+            values={"status": "" if is_vague else statuses.NAMES[code], "place": place},
         )
 
 

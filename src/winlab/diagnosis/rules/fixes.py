@@ -73,7 +73,7 @@ def values_of_machine(axes: Mapping[str, str], package: Package | None, text: st
 
 
 def values_of_match(matched: RuleMatch, machine: Mapping[str, str]) -> dict[str, str]:
-    first = next((each for each in matched.diagnostics if each.name), matched.diagnostics[0])
+    first = min(matched.diagnostics, key=lambda each: (not each.name, not each.values.get("status")))
     names = list(dict.fromkeys(each.name for each in matched.diagnostics if each.name))
     libraries = list(dict.fromkeys(filter(None, map(library_of, names[:100])))) if first.symbol else []
     name = first.name or first.values.get("module") or first.values.get("imported", "")

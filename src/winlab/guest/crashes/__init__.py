@@ -4,3 +4,5 @@ The step's job object tells of every exit. The stack and a minidump take a debug
 one only once a process has crashed. Windows lets administrators alone arrange that, so there the step runs
 under one from the start.
 """
+
+MOST_FRAMES = 64  # of one stack

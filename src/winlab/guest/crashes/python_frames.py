@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from . import MOST_FRAMES
 from .debuggee import Exports, Module, Process, Thread
-from .stacks import MOST_FRAMES
 
 _TLS_SLOTS = 0x1480  # in a thread's environment block; one of the 64 holds its PyThreadState
 

@@ -6,9 +6,8 @@ import struct
 from typing import Any
 
 from ..windows.win32 import BOOL, DWORD, HANDLE, POINTER, TEXT, declare
+from . import MOST_FRAMES
 from .debuggee import RBP, RIP, RSP, Context, Module, Thread, module_at
-
-MOST_FRAMES = 64
 
 _ADDRESS = ctypes.c_uint64
 _AMD64, _FLAT = 0x8664, 3

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import PureWindowsPath
 
+from winlab.guest.crashes import MOST_FRAMES
 from winlab.results.records import CellResult, Crash, Frame
 
 MOST_CRASHES, MOST_NATIVE, MOST_PYTHON = 3, 10, 5
@@ -30,6 +31,8 @@ def stack_lines(crash: Crash) -> Iterator[tuple[str, str]]:
     last = max((index for index, frame in enumerate(crash.stack) if frame.module in own), default=2)
     yield "crash", f"{PureWindowsPath(crash.program).name}: {crash.name}"
     yield from _frames("stack", crash.stack[: last + 1], MOST_NATIVE)
+    if last + 1 == MOST_FRAMES:
+        yield "", "and perhaps more: the stack was read no further"
     calls = crash.python_stack  # those of the test runner, beyond the last in the source, say nothing
     inside = (index for index, frame in enumerate(calls) if not re.match(r"<|[A-Za-z]:", frame.file or "<"))
     yield from _frames("python", calls[: max(inside, default=len(calls)) + 1], MOST_PYTHON)
