@@ -2,12 +2,16 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 
 import pytest
 
-from tests.running import WINLAB, winlab, write_project
+from tests.running import WINLAB, run_matrix, winlab, write_project
+from tests.standins.winrm_host import write_lab
+
+pytest_plugins = ["tests.standins.hosts"]
 
 MATRIX = """
 matrix: {python: [3.11]}
@@ -77,6 +81,31 @@ def test_the_result_is_marked_and_a_failure_gets_no_bundle(runs):
     (cell,) = document["cells"]
     assert (document["incremental"], cell["incremental"]) == (True, True)
     assert (cell["status"], cell["bundle"]) == ("failed", None)
+
+
+def test_a_remote_machine_keeps_the_folder_too(tmp_path, endpoint):
+    flags = ["--incremental", "--lab", write_lab(tmp_path / "lab", endpoint.entry())]
+    assert run_matrix(tmp_path / "p", MATRIX, *flags, files=FILES).status == 0
+    (tmp_path / "p/old/c.in").unlink()
+    ran = run_matrix(tmp_path / "p", MATRIX, *flags, files={"a.in": "wrong"})
+    assert ran.log("build").splitlines()[:2] == ["built a.in wrong", "has a.in b.in clean False"]
+    assert ran.cell["status"] == "failed"
+
+
+@pytest.mark.slow
+def test_setuptools_rebuilds_only_the_extension_that_changed(tmp_path):
+    matrix = "matrix: {toolset: [llvm-19], python: [3.11]}\npip: [setuptools]\n"
+    matrix += "steps: [{name: build, run: python setup.py build_ext --inplace}]"
+    files = {f"{name}.c": f"void PyInit_{name}(void) {{}}" for name in "ab"}
+    files["setup.py"] = (
+        "from setuptools import *\nsetup(ext_modules=[Extension(n, [n + '.c']) for n in 'ab'])"
+    )
+
+    def built(files):
+        log = run_matrix(tmp_path, matrix, "--incremental", files=files).log("build")
+        return re.findall(r"building '(\w)' extension", log)
+
+    assert [built(files), built({}), built({"b.c": files["b.c"] + "\n"})] == [["a", "b"], [], ["b"]]
 
 
 @pytest.mark.parametrize("flags", [["--resume", "last"], ["--executor=dask", "--scheduler=127.0.0.1:1"]])

@@ -102,8 +102,9 @@ def test_in_a_terminal_pdb_the_repl_line_editing_and_ctrl_c_work(project):
 
 
 @pytest.mark.slow
-def test_a_remote_machine_has_a_terminal_too(project, endpoint):
-    write_lab(project, endpoint.entry())
+@pytest.mark.parametrize("server", ["endpoint", "sshd"])
+def test_a_remote_machine_has_a_terminal_too(project, server, request):
+    write_lab(project, request.getfixturevalue(server).entry())
     with shell_in(project, "--lab=lab.yml", "--no-replay") as terminal:
         terminal.type("python -c \"print(input('na' + 'me?').upper(), flush=True); input()\"\r", "name?")
         terminal.type("wine\r", "WINE")

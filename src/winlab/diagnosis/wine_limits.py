@@ -35,6 +35,10 @@ _NOT_IMPLEMENTED = r"WinError (120|-2147467263)\b|Call not implemented|0x8000400
 _UNKNOWN_QUERY = r"WinError (1|50|87|124)\].*\bNtQuery\w+"
 _NOT_LOADED = r"DLL load failed|Could not find module|WinError 126|0xC0000135|3221225781"
 _NO_DLL = re.compile(r"Could not find module '([\w.-]+?)(?:\.dll)?'", re.IGNORECASE)
+_UNSTARTABLE = {
+    "x86": "{} is a 32-bit program, and this Wine has no 32-bit half (in Debian, wine32:i386)",
+    "dotnet": "{} is a .NET program, and Wine has no .NET",
+}
 _WELL_LISTED = ("kernel32.dll", "advapi32.dll", "user32.dll", "ws2_32.dll")
 
 # Where the report of one failed test begins, for pytest, unittest and CTest, and where it ends.
@@ -139,6 +143,9 @@ def _limits_of(note: Note, endings: str) -> Iterator[Limit]:
     elif kind == "program":
         shown_by = rf"\b{re.escape(name)}\b|(status|code)\W{{0,3}}{_REFUSED}\b"
         yield Limit(f"Wine has no working {name}", shown_by, [_REFUSED])
+    elif kind in _UNSTARTABLE:
+        shown_by = rf"(status|code|error)\W{{0,3}}{_REFUSED}\b|not supported|\b{re.escape(library)}\b"
+        yield Limit(_UNSTARTABLE[kind].format(PureWindowsPath(path).name), shown_by, [_REFUSED])
     elif kind == "doubt":
         yield Limit(_about_import(note), re.escape(name), [_ENTRY_POINT_NOT_FOUND])
     elif kind == "dll":

@@ -3,12 +3,15 @@
 import json
 import subprocess
 import uuid
+from importlib.resources import files
 
+import pefile
 import psutil
 import pytest
 
 from scripts.build_strict import MACHINES, build
 from tests.running import WINLAB, wait_until, write_project
+from winlab.machine.wine.prefix import runs_32_bits
 
 CHECKS = r"""
 import ctypes, json, os, shutil, subprocess, sys, _winapi
@@ -167,6 +170,35 @@ def test_long_paths_can_be_turned_on_for_programs_that_take_them(lab_run):
     assert ran.cells["3.11_true"]["status"] == "passed"
     assert ran.cells["3.11_false"]["cause"] == "path-too-long"
     assert "long-paths: true" in ran.cells["3.11_false"]["failure"]["fix"]
+
+
+OTHER_KINDS = r"""
+matrix: {toolset: [llvm-19], program: [x86, dotnet, damaged]}
+steps:
+  - name: build
+    when: {program: x86}
+    run: |
+      clang-cl --target=i686-windows-msvc /c /Zl /GS- x86.c
+      lib /machine:x86 /def:kernel32.def
+      link /entry:start /subsystem:console /safeseh:no x86.obj kernel32.lib
+  - {name: start, run: "${{ matrix.program }}.exe"}
+"""
+OPENS_DEV_NULL = """
+__declspec(dllimport) int ExitProcess(int), CreateFileA(char *, int, int, int, int, int, int);
+void start(void) { ExitProcess(CreateFileA("/dev/null", 1 << 30, 7, 0, 3, 0, 0) != -1); }
+"""
+
+
+def test_a_program_of_a_kind_that_this_wine_cannot_start_is_not_the_users_failure(lab_run):
+    dotnet = pefile.PE(data=files("installer._scripts").joinpath("t64.exe").read_bytes())
+    dotnet.OPTIONAL_HEADER.DATA_DIRECTORY[14].VirtualAddress = 0x1000
+    programs = {"dotnet.exe": bytes(dotnet.write()), "damaged.exe": "<html>", "x86.c": OPENS_DEV_NULL}
+    ran = lab_run(OTHER_KINDS, files={**programs, "kernel32.def": "EXPORTS\nExitProcess\nCreateFileA"})
+    x86, dotnet, damaged = ran.cells.values()
+    assert x86["status"] == ("passed" if runs_32_bits() else "unavailable")
+    assert runs_32_bits() or "wine32:i386" in x86["reason"]
+    assert (dotnet["status"], ".NET" in dotnet["reason"]) == ("unavailable", True)
+    assert (damaged["status"], damaged["steps"][-1]["exit_code"]) == ("failed", 193)
 
 
 def test_a_process_that_is_killed_from_linux_fails_its_step(tmp_path):

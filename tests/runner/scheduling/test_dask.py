@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.running import WINLAB, wait_until, winlab, write_project
+from tests.running import WINLAB, run_matrix, wait_until, winlab, write_project
 
 ROOT = Path(__file__).parents[3]
 DASK = [sys.executable, "-m", "dask"]
@@ -74,6 +74,12 @@ def test_the_demo_gives_the_same_results_as_on_threads_though_a_worker_is_killed
     for cell in on_dask["cells"]:
         stored = [step["log"] for step in cell["steps"]] + [each["path"] for each in cell["artifacts"]]
         assert all((tmp_path / "out" / path).stat().st_size for path in stored)
+
+
+def test_warnings_come_back_from_a_worker(cluster, tmp_path):
+    ran = run_matrix(tmp_path / "p", "steps: [{name: both, run: cmd /c exit 7 & cmd /c exit 0}]", *cluster[0])
+    (warning,) = ran.cell["warnings"]
+    assert (ran.cell["status"], "cmd /c exit 7" in warning) == ("passed", True)
 
 
 def test_a_scheduler_without_the_executor_is_bad_input(tmp_path):

@@ -203,6 +203,11 @@ ACCEPTED = {
         ),
         **{"b.c": "int f(void) { return 3; }", "b.def": "EXPORTS f"},
     ),
+    "an_import_library_from_a_definition_file_alone": case(
+        "int GetTickCount(void); int main(void) { return !GetTickCount(); }",
+        *("lib /def:defs/k.def", "cl a.c k.lib", PROGRAM),
+        **{"defs/k.def": "LIBRARY kernel32\nEXPORTS GetTickCount"},
+    ),
     "resources_and_manifests": case(
         READS_RESOURCES,
         *("rc /nologo /d MAJOR=1 res\\wide.rc", "cl a.c res\\wide.res user32.lib /link /MANIFEST"),

@@ -32,6 +32,7 @@ from .transcoder import Transcoder
 Output = IO[bytes]
 
 PATH_NOT_FOUND = 3
+UNFIT_PROGRAM = (50, 193, 216, 14001)  # of a kind that is not supported, damaged, or with a bad manifest
 UTF8 = 65001
 
 
@@ -128,7 +129,13 @@ class Work:
         # Steps share the supervisor's console, and an earlier one may have run `chcp`.
         kernel32.SetConsoleCP(UTF8)
         kernel32.SetConsoleOutputCP(UTF8)
-        job = WatchedJob(command, folder, variables, dumps=path)
+        try:
+            job = WatchedJob(command, folder, variables, dumps=path)
+        except OSError as error:
+            if (code := getattr(error, "winerror", 0)) not in UNFIT_PROGRAM:
+                raise
+            log.write(f"{command}: [WinError {code}] {error.strerror}\r\n".encode())
+            return {"exit_code": code, "seconds": 0, "timed_out": False}
         self._jobs.append(job)
         outcome = _follow(job, log, timeout, self._cancelled)
         outcome["crashes"] = job.report(log)

@@ -122,6 +122,12 @@ def wine_release() -> str:
     return said.stdout.strip()
 
 
+def runs_32_bits() -> bool:
+    """Distributions package that half apart. A prefix that was made without it never gains it."""
+    top = Path(wine()).parents[1]
+    return any(any(top.glob(f"{folder}/wine/i386-windows/ntdll.dll")) for folder in ("lib*", "lib/i386*"))
+
+
 def wine_version() -> str:
     return wine_release().split()[0]
 

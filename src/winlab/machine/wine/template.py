@@ -9,7 +9,15 @@ from winlab.errors import LabError
 from winlab.guest.batch.wine import TAR
 from winlab.machine.runtime import PROGRAM, agent_tree, interpreter_tree
 from winlab.machine.wine import cmd, exports, stock
-from winlab.machine.wine.prefix import INSTALL, Prefix, windows_path, wine, wine_release, wineserver
+from winlab.machine.wine.prefix import (
+    INSTALL,
+    Prefix,
+    runs_32_bits,
+    windows_path,
+    wine,
+    wine_release,
+    wineserver,
+)
 from winlab.store.trees import Tree, make_tree, sha256_of
 from winlab.waits import Wait, note
 
@@ -25,7 +33,7 @@ _IDLE_SERVICES = dict.fromkeys(_ON_DEMAND, 3) | dict.fromkeys(_NEVER, 4)
 
 def template() -> Tree:
     """Wine's own prefix, changed to be more like stock Windows."""
-    return make_tree("windows", [wine_release(), REVISION, _recipe()], _change)
+    return make_tree("windows", [wine_release(), runs_32_bits(), REVISION, _recipe()], _change)
 
 
 @functools.cache
@@ -82,7 +90,7 @@ def _drop_debug_sections(file: Path) -> None:
 
 def _change(folder: Path) -> None:
     wait = Wait("Setting up Wine", "wine", typical=15)
-    wines = make_tree("wine", [wine_release(), REVISION], _create, wait)
+    wines = make_tree("wine", [wine_release(), runs_32_bits(), REVISION], _create, wait)
     shutil.copytree(wines.files, folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
     (folder / ".update-timestamp").write_text("disable\n")
     with (folder / "system.reg").open("a") as registry:

@@ -7,7 +7,7 @@ from pathlib import Path
 USE_MSVC = "Use an MSVC toolset, such as vs2022."
 
 _TAIL = 1 << 20  # bytes
-_REFUSAL = re.compile(r"\b(?:cl|link|mt): error: the llvm toolsets have no ([^\r\n]+)", re.IGNORECASE)
+_REFUSAL = re.compile(r"\b(?:cl|link|lib|mt): error: the llvm toolsets have no ([^\r\n]+)", re.IGNORECASE)
 _NO_PROGRAM = r"'(?:{0})(?:\.exe|\.bat)?' (?:is not recognized|failed)|Can't recognize '(?:{0})\b"
 _LIMITS = {
     "ATL, MFC or WinRT": r"'(?:atl\w+|afx\w*|wrl[/\w]*|winrt/[\w.]+|windows\.[\w.]+)\.h' file not found",

@@ -52,5 +52,5 @@ def resources() -> Proof:
 
 def x86_host() -> Proof:
     script = r'"%VCToolsInstallDir%bin\Hostx86\x86\cl.exe"'
-    fix = "Install wine32:i386, and use a new WINLAB_HOME, so that Wine is set up for 32-bit programs."
+    fix = "Install the 32-bit half of Wine: in Debian, wine32:i386."
     return Proof("MSVC's 32-bit compiler starts", script, r"\b19\.\d+", layers=("msvc",), under_wine=fix)

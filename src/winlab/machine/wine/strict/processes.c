@@ -2,6 +2,7 @@
 #include "strict.h"
 
 #define NOT_A_PROGRAM ((NTSTATUS)0xC000012F)
+#define NOT_SUPPORTED ((NTSTATUS)0xC00000BB)
 #define KILLED 0x40010004 /* DBG_TERMINATE_PROCESS, which Windows gives to those that it ends at shutdown */
 #define LONGEST_LINE 32766
 #define IDS (1 << 20)
@@ -30,25 +31,38 @@ static NTSTATUS NTAPI prepare(void *parameters, void *program, void *search, voi
                                         runtime, flags);
 }
 
-/* Wine would hand any other file to Linux to run. */
-static BOOL is_foreign(const WCHAR *program) {
-    char start[2];
-    DWORD count;
+/* What a program needs of Windows that this Wine lacks. Wine would start it, and it would die without a word. */
+static const char *lacking(IMAGE_NT_HEADERS32 *headers) {
+    BOOL is_32_bit = headers->FileHeader.Machine == IMAGE_FILE_MACHINE_I386;
+    IMAGE_DATA_DIRECTORY *directories =
+        is_32_bit ? headers->OptionalHeader.DataDirectory : ((IMAGE_NT_HEADERS64 *)headers)->OptionalHeader.DataDirectory;
+    if (directories[IMAGE_DIRECTORY_ENTRY_COM_DESCRIPTOR].VirtualAddress) return "dotnet";
+    return is_32_bit && GetFileAttributesW(L"C:\\windows\\syswow64\\kernel32.dll") == INVALID_FILE_ATTRIBUTES ? "x86" : NULL;
+}
+
+/* Wine would hand a file that is no Windows program to Linux to run. */
+static NTSTATUS refusal(const WCHAR *program) {
+    BYTE start[1024];
+    DWORD count = 0;
     HANDLE file = CreateFileW(program, GENERIC_READ, 7, NULL, OPEN_EXISTING, 0, NULL);
-    if (file == INVALID_HANDLE_VALUE) return !_wcsnicmp(program + 3, L"\\unix\\", 6);
-    BOOL foreign = ReadFile(file, start, 2, &count, NULL) && count == 2 && memcmp(start, "MZ", 2);
+    if (file == INVALID_HANDLE_VALUE) return _wcsnicmp(program + 3, L"\\unix\\", 6) ? 0 : NOT_A_PROGRAM;
+    ReadFile(file, start, sizeof start, &count, NULL);
     CloseHandle(file);
-    return foreign;
+    if (count >= 2 && memcmp(start, "MZ", 2)) return NOT_A_PROGRAM;
+    if (count < sizeof start || (DWORD)((IMAGE_DOS_HEADER *)start)->e_lfanew > sizeof start - sizeof(IMAGE_NT_HEADERS64)) return 0;
+    const char *limit = headers_of(start)->Signature == IMAGE_NT_SIGNATURE ? lacking((void *)headers_of(start)) : NULL;
+    if (limit) note(limit, program, NULL);
+    return limit ? NOT_SUPPORTED : 0;
 }
 
 static NTSTATUS NTAPI create(HANDLE *process, HANDLE *thread, ACCESS_MASK process_access, ACCESS_MASK thread_access,
                              void *process_attributes, void *thread_attributes, ULONG process_flags, ULONG thread_flags,
                              RTL_USER_PROCESS_PARAMETERS *parameters, void *about, void *attributes) {
     if (TlsGetValue(overlong)) return NAME_TOO_LONG;
-    if (is_foreign(parameters->ImagePathName.Buffer)) return NOT_A_PROGRAM;
-    NTSTATUS status = NtCreateUserProcess(process, thread, process_access, thread_access, process_attributes,
-                                          thread_attributes, process_flags, thread_flags, parameters, about,
-                                          attributes);
+    NTSTATUS status = refusal(parameters->ImagePathName.Buffer);
+    if (status) return status;
+    status = NtCreateUserProcess(process, thread, process_access, thread_access, process_attributes, thread_attributes,
+                                 process_flags, thread_flags, parameters, about, attributes);
     if (!status) mark(GetProcessId(*process), TRUE);
     return status;
 }

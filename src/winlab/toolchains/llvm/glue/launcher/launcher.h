@@ -42,5 +42,6 @@ _Noreturn void lack(const wchar_t *what);
 DWORD run_clang(Words arguments, Bytes *errors);
 DWORD cl(Words given, int as_msvc);
 DWORD link(Words given);
+DWORD lib(Words given);
 DWORD rc(Words given);
 DWORD mt(Words given);

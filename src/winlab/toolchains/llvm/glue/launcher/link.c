@@ -53,9 +53,30 @@ static void refuse_microsofts_cxx(Words all) {
     }
 }
 
+/* Given only a definition file, Microsoft's lib chooses the machine and the library's name itself. */
+DWORD lib(Words given) {
+    Words all = {0};
+    wchar_t *definitions = NULL;
+    int has_out = 0, has_machine = 0;
+    read_words(&all, given);
+    for (int i = 0; i < all.count; i++) {
+        if (is_among(all.at[i], L"-extract:* -remove:*", 1)) lack(L"lib /EXTRACT or /REMOVE");
+        if (is_among(all.at[i], L"-def:*", 1)) definitions = _wcsdup(all.at[i] + 5);
+        has_out |= is_among(all.at[i], L"-out:*", 1);
+        has_machine |= is_among(all.at[i], L"-machine:*", 1);
+    }
+    if (definitions && !has_machine) add(&all, L"-machine:x64");
+    if (definitions && !has_out) {
+        wchar_t stem[_MAX_FNAME];
+        _wsplitpath_s(definitions, NULL, 0, NULL, 0, stem, COUNT(stem), NULL, 0);
+        add(&all, format(L"-out:%ls.lib", stem));
+    }
+    return run_llvm(L"lib", all, NULL);
+}
+
 DWORD link(Words given) {
     Words all = {0};
-    if (given.count && is_among(*given.at, L"/lib -lib", 1)) return run_llvm(L"lib", (Words){given.at + 1, given.count - 1}, NULL);
+    if (given.count && is_among(*given.at, L"/lib -lib", 1)) return lib((Words){given.at + 1, given.count - 1});
     read_words(&all, variable(L"LINK"));
     read_words(&all, given);
     read_words(&all, variable(L"_LINK_"));

@@ -81,5 +81,5 @@ int wmain(int count, wchar_t **arguments) {
     if (is_among(name, L"link lld-link", 1)) return link(given);
     if (is_among(name, L"rc", 1)) return rc(given);
     if (is_among(name, L"mt", 1)) return mt(given);
-    return run_llvm(L"lib", given, NULL);
+    return lib(given);
 }
