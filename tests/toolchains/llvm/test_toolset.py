@@ -206,7 +206,12 @@ ACCEPTED = {
     "an_import_library_from_a_definition_file_alone": case(
         "int GetTickCount(void); int main(void) { return !GetTickCount(); }",
         *("lib /def:defs/k.def", "cl a.c k.lib", PROGRAM),
-        **{"defs/k.def": "LIBRARY kernel32\nEXPORTS GetTickCount"},
+        *("lib /def:kernel32.def /out:kernelbase.lib", "cl a.c .\\kernelbase.lib", PROGRAM),
+        *("lib /def:kernel32.def /out:n.lib /name:kernel32.dll", "cl a.c n.lib", PROGRAM),
+        **{
+            "defs/k.def": "LIBRARY kernel32\nEXPORTS GetTickCount",
+            "kernel32.def": "LIBRARY\nEXPORTS GetTickCount",
+        },
     ),
     "resources_and_manifests": case(
         READS_RESOURCES,

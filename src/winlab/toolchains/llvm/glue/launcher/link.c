@@ -53,25 +53,45 @@ static void refuse_microsofts_cxx(Words all) {
     }
 }
 
-/* Given only a definition file, Microsoft's lib chooses the machine and the library's name itself. */
+static wchar_t *stem_of(const wchar_t *path) {
+    wchar_t stem[_MAX_FNAME];
+    _wsplitpath_s(path, NULL, 0, NULL, 0, stem, COUNT(stem), NULL, 0);
+    return _wcsdup(stem);
+}
+
+static int names_its_dll(Words words) {
+    for (int i = 0; i + 1 < words.count && wcscmp(words.at[i], L"EXPORTS"); i++)
+        if (is_among(words.at[i], L"LIBRARY NAME", 0) && wcscmp(words.at[i + 1], L"EXPORTS")) return 1;
+    return 0;
+}
+
+/* Given a definition file, Microsoft's lib has defaults for the machine, the library and the DLL. LLVM's has none. */
 DWORD lib(Words given) {
     Words all = {0};
-    wchar_t *definitions = NULL;
-    int has_out = 0, has_machine = 0;
+    wchar_t *definitions = NULL, *out = NULL, *dll = NULL, *copy = NULL;
+    int has_machine = 0;
     read_words(&all, given);
     for (int i = 0; i < all.count; i++) {
         if (is_among(all.at[i], L"-extract:* -remove:*", 1)) lack(L"lib /EXTRACT or /REMOVE");
-        if (is_among(all.at[i], L"-def:*", 1)) definitions = _wcsdup(all.at[i] + 5);
-        has_out |= is_among(all.at[i], L"-out:*", 1);
+        if (is_among(all.at[i], L"-def:*", 1)) definitions = all.at[i] + 5;
+        if (is_among(all.at[i], L"-out:*", 1)) out = all.at[i] + 5;
+        if (is_among(all.at[i], L"-name:*", 1)) dll = all.at[i] + 6, all.at[i] = L"-nologo";
         has_machine |= is_among(all.at[i], L"-machine:*", 1);
     }
-    if (definitions && !has_machine) add(&all, L"-machine:x64");
-    if (definitions && !has_out) {
-        wchar_t stem[_MAX_FNAME];
-        _wsplitpath_s(definitions, NULL, 0, NULL, 0, stem, COUNT(stem), NULL, 0);
-        add(&all, format(L"-out:%ls.lib", stem));
+    Bytes bytes = definitions ? read_file(definitions) : (Bytes){0};
+    if (bytes.at) {
+        if (!has_machine) add(&all, L"-machine:x64");
+        if (!out) add(&all, format(L"-out:%ls.lib", stem_of(definitions)));
+        if (dll || !names_its_dll(split(decode(bytes)))) {
+            dll = dll ? dll : format(L"%ls.dll", stem_of(out ? out : definitions));
+            char *text = utf8(format(L"LIBRARY \"%ls\"\n%ls", dll, decode(bytes)));
+            write_file(copy = temporary_file(), text, strlen(text));
+            add(&all, format(L"-def:%ls", copy));
+        }
     }
-    return run_llvm(L"lib", all, NULL);
+    DWORD code = run_llvm(L"lib", all, NULL);
+    if (copy) DeleteFileW(copy);
+    return code;
 }
 
 DWORD link(Words given) {
