@@ -13,7 +13,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from statistics import mean
+from statistics import median
 
 from benchmarks.figures import Figure, seconds
 from winlab.home import home
@@ -22,7 +22,7 @@ from winlab.machine.wine.template import template
 from winlab.runner.prepare import prepare
 from winlab.toolchains.resolver import Resolver
 
-ROUNDS = 2
+ROUNDS = 5
 
 
 @contextmanager
@@ -97,7 +97,7 @@ def measure():
 
         winlab()
         ways = (winlab, script(lambda: running_prefix(out)), script(lambda: nullcontext(shared)))
-        ours, fresh, one = map(mean, zip(*[list(map(seconds, ways)) for _ in range(ROUNDS)], strict=True))
+        ours, fresh, one = map(median, zip(*[list(map(seconds, ways)) for _ in range(ROUNDS)], strict=True))
     for name, theirs, target in (("a fresh prefix for each cell", fresh, 1.15), ("one prefix", one, None)):
-        detail = f"{ours:.1f} s against {theirs:.1f} s, means of {ROUNDS} rounds"
+        detail = f"{ours:.1f} s against {theirs:.1f} s, medians of {ROUNDS} rounds"
         yield Figure(f"the warm demo / a script with {name}", ours / theirs, at_most=target, detail=detail)

@@ -209,10 +209,13 @@ def test_no_process_under_wine_has_a_heap_that_could_land_on_windows_shared_page
     with closing(local_machine()) as machine:
         workspace = Workspace(machine)
         workspace.open(Setup())
-        supervisor = next(
-            p for p in psutil.process_iter(["cmdline"]) if workspace.id in (p.info["cmdline"] or ())
+        agent = next(
+            process
+            for process in psutil.process_iter(["name", "environ"])
+            if process.info["name"].startswith("winlab-agent")
+            and (process.info["environ"] or {}).get("WINEPREFIX") == str(machine.disk.prefix.path)
         )
-        maps = Path(f"/proc/{supervisor.pid}/maps").read_text()
+        maps = Path(f"/proc/{agent.pid}/maps").read_text()
         workspace.close()
     assert "7ffe0000-" in maps
     assert "[heap]" not in maps

@@ -1,8 +1,6 @@
 """From a log to the cause of its failure."""
 
-import io
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import chain, islice
@@ -25,7 +23,6 @@ from winlab.diagnosis.rules.matches import Matches, keywords_for
 from winlab.diagnosis.rules.ranking import RuleMatch, find
 from winlab.diagnosis.rules.rule import Condition, ContextCondition
 from winlab.diagnosis.rules.rulebook import Rulebook, load_rulebook
-from winlab.errors import InputError
 
 _QUOTED = 5
 _END = 2**62  # the offset of the exit code: after everything in the log
@@ -108,12 +105,6 @@ def diagnose_log(
     else:
         found = _read(chain(start, blocks), rulebook, exit_code)
     return _explained(_diagnosis(found, exit_code), found, rulebook, axes, ask_index)
-
-
-def warm_up() -> None:
-    """Load and index the rules, which takes longer than reading a usual log."""
-    with suppress(InputError):  # a real diagnosis reports it
-        diagnose_log(io.BytesIO(b"error: none\n"), exit_code=1)
 
 
 def _read_thread(thread: Thread, rulebook: Rulebook) -> _Findings:

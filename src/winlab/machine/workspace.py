@@ -94,7 +94,10 @@ class Workspace:
             disk.fill(self.id, setup.source, setup.layers, setup.caches)
             setup = replace(setup, source=None, layers={})
         send_trees(self.machine, filter(None, [setup.source, *setup.layers.values()]))
-        self.machine.call("cell.tasks.begin", cell=self.id, tied=self.machine.local_paths is not None)
+        if disk:
+            self.machine.call("cell.supervisor.begin_here", cell=self.id)
+        else:
+            self.machine.call("cell.tasks.begin", cell=self.id, tied=self.machine.local_paths is not None)
         self.task(
             "populate",
             "populate",

@@ -9,7 +9,7 @@ import pefile
 import psutil
 import pytest
 
-from scripts.build_strict import MACHINES, build
+from scripts.build_wine_programs import MACHINES, build
 from tests.running import WINLAB, wait_until, write_project
 from winlab.machine.wine.prefix import runs_32_bits
 
@@ -216,6 +216,6 @@ def test_a_process_that_is_killed_from_linux_fails_its_step(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("dll", MACHINES, ids=lambda dll: dll.name)
-def test_the_dll_is_what_its_source_compiles_to(dll):
-    assert build(dll) == dll.read_bytes()
+@pytest.mark.parametrize("binary", MACHINES, ids=lambda binary: binary.name)
+def test_each_binary_is_what_its_source_compiles_to(binary):
+    assert build(binary) == binary.read_bytes()

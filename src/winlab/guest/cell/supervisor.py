@@ -6,11 +6,12 @@ gives up as soon as that process ends.
 
 import os
 import sys
+import threading
 import time
-from contextlib import nullcontext, suppress
+from contextlib import closing, nullcontext, suppress
 
-from ..disk import LOW_DISK, ROOT, free_bytes, read_json, remove, write_json
-from ..protocol.operations import RefusedError, describe
+from ..disk import LOW_DISK, ROOT, area, free_bytes, read_json, remove, write_json
+from ..protocol.operations import RefusedError, describe, operation
 from ..windows import session
 from ..windows.signals import try_lock
 from ..windows.win32 import close_handle, kernel32, open_process, signalled
@@ -88,13 +89,29 @@ class Supervisor:
         return orphaned or self._mailbox.has("cancel")
 
 
-def main(cell: str, watched_pid: str = "") -> None:
+def _prepare_for_steps() -> None:
     import _signal  # type: ignore[import-not-found]
 
     # A step shares this console, and may send Ctrl-C or Ctrl-Break to all of it.
     for number in (_signal.SIGINT, _signal.SIGBREAK):
         _signal.signal(number, lambda *_: None)
     kernel32.SetErrorMode(_NO_ERROR_DIALOGS)
+
+
+@operation
+def begin_here(cell: str) -> None:
+    """In a thread of the agent, for a machine that ends with it. That saves starting a second Python."""
+    with closing(Mailbox(cell)) as mailbox:
+        area("cells", cell)
+        _prepare_for_steps()
+        thread = threading.Thread(target=Supervisor(cell, None).run, daemon=True)
+        thread.start()
+        while thread.is_alive() and not mailbox.has("born"):
+            mailbox.to_agent.wait(0.1)
+
+
+def main(cell: str, watched_pid: str = "") -> None:
+    _prepare_for_steps()
     session.stay_awake()
     with nullcontext() if watched_pid else session.profile_kept_loaded():
         Supervisor(cell, int(watched_pid) if watched_pid else None).run()

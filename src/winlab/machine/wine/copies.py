@@ -63,7 +63,8 @@ class Copy:
         place.with_suffix(".part").rename(place.with_suffix(".stamps"))
 
     def _repair(self, with_compiled: bool = False) -> None:
-        now = _stamps(self._folder)
+        if (now := _stamps(self._folder)) == self._pristine:
+            return
         for name in [name for name in now if self._pristine.get(name) != now[name]]:
             if with_compiled and self._is_compiled(name, now):
                 self._pristine[name] = now[name]

@@ -20,7 +20,7 @@ from winlab.machine.runtime import PROGRAM, agent_tree
 from winlab.machine.wine.copies import Copy, copy_tree
 from winlab.machine.wine.prefix import Prefix, windows_path
 from winlab.machine.wine.sandbox import sandbox, why_no_sandbox
-from winlab.machine.wine.template import AGENT, template
+from winlab.machine.wine.template import AGENT, WITH_A_CONSOLE, template
 from winlab.store.atomic import write_atomically
 from winlab.store.files import remove_folder
 from winlab.store.trees import Tree, name_of
@@ -92,7 +92,8 @@ class Disk:
             writable=[self.prefix.path, *caches, *map(Path.resolve, self._access.writable)],
             readable=map(Path.resolve, self._access.readable),
         )
-        return self.prefix.start([rf"{AGENT}\{PROGRAM}", "-m", "guest"], None, subprocess.STDOUT, within)
+        agent = [WITH_A_CONSOLE, rf"{AGENT}\{PROGRAM}", "-m", "guest"]
+        return self.prefix.start(agent, None, subprocess.STDOUT, within)
 
     def fill(self, work: str, source: Tree | None, layers: Mapping[str, Tree], caches: Iterable[str]) -> None:
         """Linux copies files many times faster than Wine, and this way no machine sees the store."""

@@ -22,6 +22,8 @@ from winlab.store.trees import Tree, make_tree, sha256_of
 from winlab.waits import Wait, note
 
 AGENT = r"C:\wl\agent"
+CONSOLE = Path(__file__).with_name("console") / "console.exe"
+WITH_A_CONSOLE = r"C:\windows\winlab\console.exe"  # on no PATH
 
 # Raise this when Wine must make its prefix differently.
 REVISION = 2
@@ -39,7 +41,7 @@ def template() -> Tree:
 @functools.cache
 def _recipe() -> list[str]:
     modules = (__file__, cmd.__file__, exports.__file__, stock.__file__)
-    return [sha256_of(Path(file)) for file in (*modules, exports.STRICT, exports.STRICT_32)]
+    return [sha256_of(Path(file)) for file in (*modules, exports.STRICT, exports.STRICT_32, CONSOLE)]
 
 
 def _create(folder: Path) -> None:
@@ -106,4 +108,6 @@ def _change(folder: Path) -> None:
         interpreter_tree().files / "vcruntime140.dll", (windows / TAR).with_name("vcruntime140.dll")
     )
     exports.install(windows)
+    (windows / "winlab").mkdir()
+    shutil.copy(CONSOLE, windows / "winlab")
     cmd.install(windows.parent, rf"{AGENT}\{PROGRAM}")

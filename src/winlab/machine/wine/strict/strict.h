@@ -1,5 +1,5 @@
 /* strict.dll makes Wine refuse what Windows refuses. The prefix's kernel32.dll loads it into every process,
-   and strict32.dll into those of 32 bits. It has no C runtime. After a change, run `python -m scripts.build_strict`. */
+   and strict32.dll into those of 32 bits. It has no C runtime. After a change, run `python -m scripts.build_wine_programs`. */
 #define WIN32_LEAN_AND_MEAN
 #include <windows.h>
 #include <winternl.h>
