@@ -240,3 +240,23 @@ def test_choice_shift_del_and_copy_do_what_windows_does(cmd):
     """
     expected = ["Which one [A,B,C]?B", "2", "Y", "1", "255", "1 3 4", "r.x", "7", "3", "1"]
     assert cmd("checks", {"checks.bat": script}).lines == expected
+
+
+SHORTCUTS = r"""
+import subprocess, sys
+def both(line):
+    "With /d, the launcher leaves every line to the interpreter."
+    short, long = (subprocess.run(f"cmd {switch}{line}", capture_output=True) for switch in ("", "/d "))
+    assert (short.returncode, short.stdout, short.stderr) == (long.returncode, long.stdout, long.stderr), line
+    print(short.returncode, short.stdout.decode().strip().partition(" 10.")[0])
+both('/c "ver"')
+for words in ('arguments.py a "b c"', "exit.py 300", "arguments.py %OS%", "arguments.py a && echo b"):
+    both(f'/C "cd . && {sys.executable} {words} && cd ."')
+both(r'/C "cd . && C:\absent.exe a && cd ."')
+"""
+
+
+def test_the_lines_that_the_launcher_runs_itself_end_as_in_the_interpreter(cmd):
+    ended = cmd(SHORTCUTS, shell="python")
+    expected = ["0 Microsoft Windows [Version", "0 a|b c", "300", "0 Windows_NT", "0 a", "b", "1"]
+    assert ended.lines == expected

@@ -13,6 +13,8 @@ from winlab.guest.batch.wine import INTERPRETER, STUB_MARK, WINES_OWN_CMD
 
 Start = Callable[[Sequence[str]], Popen[bytes]]  # starts a Windows program in the prefix
 
+CMD = Path(__file__).with_name("launchers") / "cmd.exe"
+
 # Each line leaves with its own code if cmd has that fault. A sound cmd reaches the last.
 _PROBE = r"""@echo off
 cmd /c exit 1 && exit 11
@@ -59,10 +61,11 @@ def install(drive_c: Path, python: str) -> None:
     """`python` is where the agent's program will be."""
     shebang = f"#!{python} -m {INTERPRETER}\n"
     system = drive_c / "windows" / "system32"
-    replaced = [*_OURS, "cmd"] if (system / f"{WINES_OWN_CMD}.exe").exists() else _OURS
     for folder in (system, system.with_name("syswow64")):
         for program in folder.glob("*.exe"):
-            if program.stem in replaced:
+            if program.stem == "cmd" and (system / f"{WINES_OWN_CMD}.exe").exists():
+                shutil.copyfile(CMD, program)
+            elif program.stem in _OURS:
                 _replace(program, shebang)
             elif program.stem in _SUSPECTS.split() and re.search(b"stub", program.read_bytes(), re.I):
                 _replace(program, shebang, STUB_MARK)

@@ -22,7 +22,7 @@ from winlab.store.trees import Tree, make_tree, sha256_of
 from winlab.waits import Wait, note
 
 AGENT = r"C:\wl\agent"
-CONSOLE = Path(__file__).with_name("console") / "console.exe"
+CONSOLE = Path(__file__).with_name("launchers") / "console.exe"
 WITH_A_CONSOLE = r"C:\windows\winlab\console.exe"  # on no PATH
 
 # Raise this when Wine must make its prefix differently.
@@ -41,7 +41,7 @@ def template() -> Tree:
 @functools.cache
 def _recipe() -> list[str]:
     modules = (__file__, cmd.__file__, exports.__file__, stock.__file__)
-    return [sha256_of(Path(file)) for file in (*modules, exports.STRICT, exports.STRICT_32, CONSOLE)]
+    return [sha256_of(Path(file)) for file in (*modules, exports.STRICT, exports.STRICT_32, cmd.CMD, CONSOLE)]
 
 
 def _create(folder: Path) -> None:

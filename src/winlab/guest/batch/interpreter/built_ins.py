@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 import time
 from collections.abc import Callable
 
@@ -99,6 +100,11 @@ def _by_wine(shell: Shell, command: str) -> None:
         raise CommandError("", status)
 
 
+def _ver(shell: Shell, rest: str) -> None:
+    major, minor, build = getattr(sys, "getwindowsversion")()[:3]  # noqa: B009
+    shell.say(f"\r\nMicrosoft Windows [Version {major}.{minor}.{build}]")
+
+
 def _nothing(shell: Shell, rest: str) -> None:
     """For commands about a window, which a step does not have."""
 
@@ -129,6 +135,7 @@ _COMMANDS: dict[str, Callable[[Shell, str], None]] = {
     "shift": flow.shift,
     "start": _start,
     "type": files.type_,
+    "ver": _ver,
     "verify": _verify,
 }
 _NEVER_TOUCH_ERRORLEVEL = ("break", "cls", "echo", "endlocal", "goto", "pause", "popd", "rd", "rem", "rmdir")
@@ -151,7 +158,7 @@ def _status_of(shell: Shell, name: str, rest: str) -> int:
     try:
         if name in _COMMANDS:
             _COMMANDS[name](shell, rest)
-        else:  # ver, date and others that only print
+        else:  # date and others that only print
             _by_wine(shell, name + rest)
     except CommandError as error:
         if str(error):
