@@ -19,7 +19,7 @@ from winlab.machine.local import cores
 from winlab.toolchains.llvm.layer import llvm_layer
 from winlab.toolchains.llvm.zig import unpack_program
 
-ROUNDS = 2
+ROUNDS = 3
 TOOLSET = "llvm-19"
 PROJECTS = {  # the source package that holds it, its sources, and its flags
     "brotli (C)": ("brotli==1.2.1", "c/[cde]*/*.c", "/O2 /MD /Ic/include"),

@@ -109,7 +109,7 @@ CL_OPTIONS = (
     "/analyze- /analyze:log a.xml /source-charset:.65001 /std:c++20 /MDd /Gh /GH /Gv /arch:AVX "
     "/an-unknown-option",
     "/await:strict /constexpr:backtrace5 /constexpr:steps100000 /diagnostics:caret- /external:env:INCLUDE "
-    "/source-charset:windows-1252 /execution-charset:.1252 /fpcvt:BC /Fx /Gu /GX /Og /V text /Y- /Zl "
+    "/source-charset:windows-1252 /execution-charset:.1252 /fpcvt:BC /Gu /G7 /GX /Og /V text /Y- /Zl "
     "/arch:SSE2 /W 3 /wd 4100 /we 4013 /Bv /pathmap:a=b /Zc:__STDC__ /Zc:char8_t- /Zc:twoPhase-",
 )
 LINK_OPTIONS = (

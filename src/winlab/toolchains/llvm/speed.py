@@ -14,7 +14,7 @@ PAGE = 4096
 _SECTION_HEADER_SIZE = 40
 _QUICK = "quick.dll"  # no longer than any name that it replaces
 # Compiling needs next to nothing of the others, and loading them starts Wine's fonts and its desktop.
-_NEEDED_AT_ONCE = re.compile(r"ntdll\.dll|api-ms-win-.*", re.IGNORECASE)
+_NEEDED_AT_ONCE = re.compile(r"ntdll\.dll|api-ms-win-(?!crt-heap).*", re.IGNORECASE)
 
 
 def speed_up(zig: Zig, program: Path) -> None:
@@ -45,14 +45,15 @@ def _redirect_imports(image: bytearray) -> list[tuple[str, str]]:
 
 
 def _write_quick_dll(zig: Zig, functions: list[tuple[str, str]]) -> None:
-    source = Path(shutil.copy(GLUE / "quick.c", zig.scratch))
-    own = re.findall(r"(?m)^\w+ QUICK\((\w+)\)", source.read_text("utf-8"))
+    sources = sorted(shutil.copytree(GLUE / "quick", zig.scratch / "quick").glob("*.c"))
+    own = re.findall(r"(?m)^\w+ QUICK\((\w+)\)", "".join(file.read_text("utf-8") for file in sources))
     others = {name: dll for dll, name in functions if name not in own}
     lazy = {name: dll for name, dll in others.items() if dll.lower() != "kernel32.dll"}
     (zig.scratch / "lazy.c").write_text(lazy_functions((dll, name) for name, dll in lazy.items()))
     exports = [name if name in lazy else f"{name}=kernel32.{name}" for name in others]
     (zig.scratch / "quick.def").write_text("\n".join(["EXPORTS", *exports]))
-    zig.link(_QUICK, "/dll", "/def:quick.def", zig.compile("quick.c"), zig.compile("lazy.c"), "ntdll.lib")
+    objects = [zig.compile(f"quick/{file.name}") for file in sources]
+    zig.link(_QUICK, "/dll", "/def:quick.def", *objects, zig.compile("lazy.c"), "ntdll.lib")
     shutil.copy(zig.scratch / _QUICK, zig.layer)
 
 

@@ -9,7 +9,7 @@
 /* These change nothing that a test can see, and clang refuses them or needs a runtime for them. */
 #define IGNORED \
     L"analyze* doc* dynamicdeopt* errorReport* external:templates* external:anglebrackets fastfail forceInterlockedFunctions* " \
-    L"arch:SSE2 Bv diagnostics:caret- diagnostics:column- fpcvt:* Ft* Gm* guard:* homeparams JMC* jumptablerdata " \
+    L"arch:SSE2 Bv diagnostics:caret- diagnostics:column- fpcvt:* Ft* guard:* homeparams JMC* jumptablerdata " \
     L"nologo- options:strict pathmap:* PH presetPadding* Qspectre* Qsafe_fp_loads " \
     L"source-charset:.1252 source-charset:windows-1252 execution-charset:.1252 execution-charset:windows-1252 " \
     L"Qfast_transcendentals Qimprecise_fwaits Qpar* Qvec-report* RTC* validate-charset* vlen* volatileMetadata* " \
@@ -91,6 +91,8 @@ static void read_option(Command *command, wchar_t *option) {
     for (size_t i = 0; i < COUNT(OTHER_NAMES); i++)
         if (is_among(option, OTHER_NAMES[i].options, 0)) return add_all(&command->compiler, split(OTHER_NAMES[i].meaning));
     if (is_among(option, L"Fm*", 0)) return add(&command->linker, format(option[2] ? L"/map:%ls" : L"/map", option + 2));
+    /* These are all that clang acts on. From LLVM 21 it takes any other for its own -G, and stops. */
+    if (option[0] == L'G' && !is_among(option, L"GA Gd GF* Gr GR* GS* Gs* Gv Gw* GX* Gy* Gz", 0)) return;
     /* /EHr asks for checks in noexcept functions, which clang always makes. */
     for (wchar_t *r; is_among(option, L"EH*", 0) && (r = wcschr(option, L'r'));)
         memmove(r, r + 1 + (r[1] == L'-'), wcslen(r + (r[1] == L'-')) * sizeof *r);

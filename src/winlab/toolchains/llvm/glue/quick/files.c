@@ -1,12 +1,10 @@
-/* quick.dll: cheaper forms of the calls that slow LLVM down under Wine. speed.py makes zig.exe import them. */
-#define WIN32_LEAN_AND_MEAN
-#include <stdlib.h>
-#include <windows.h>
+/* Opening, naming and reading files, with few calls of Wine's server. */
+#include "quick.h"
 
-#define QUICK(name) __pragma(comment(linker, "/export:" #name "=quick_" #name)) WINAPI quick_##name
 #define HANDLES 4096
 
 LONG WINAPI NtQueryInformationFile(HANDLE, ULONG_PTR status[2], void *, ULONG size, int kind);
+LONG WINAPI NtReadFile(HANDLE, HANDLE, void *, void *, ULONG_PTR status[2], void *, ULONG size, void *offset, void *);
 ULONG WINAPI RtlRandomEx(ULONG *seed);
 
 static int under_wine;
@@ -19,6 +17,7 @@ BOOL DllMain(HINSTANCE module, DWORD reason, void *reserved) {
     QueryPerformanceCounter(&now);
     seed = now.LowPart ^ GetCurrentProcessId() << 16;
     under_wine = GetProcAddress(GetModuleHandleW(L"ntdll.dll"), "wine_get_version") != NULL;
+    if (under_wine) open_heap();
     return TRUE;
 }
 
@@ -61,6 +60,16 @@ BOOL QUICK(GetFileInformationByHandle)(HANDLE file, BY_HANDLE_FILE_INFORMATION *
         return GetFileInformationByHandle(file, to);
     *to = (BY_HANDLE_FILE_INFORMATION){basic.attributes, basic.created, basic.read, basic.written, 0,
                                        standard.size.HighPart, standard.size.LowPart, standard.links, id.HighPart, id.LowPart};
+    return TRUE;
+}
+
+/* LLVM gives only an offset in `at`. Wine would report the end of each such read to its server. */
+BOOL QUICK(ReadFile)(HANDLE file, void *to, DWORD size, DWORD *count, OVERLAPPED *at) {
+    wchar_t **path = path_of(file);
+    ULONG_PTR status[2];
+    if (!path || !*path || !at || !count || NtReadFile(file, NULL, NULL, NULL, status, to, size, &at->Offset, NULL))
+        return ReadFile(file, to, size, count, at);
+    *count = status[1];
     return TRUE;
 }
 
