@@ -101,7 +101,10 @@ def _from_conda(tool: Tool, wanted: str, floats: bool, resolutions: Resolutions)
     pins = resolve_conda([wanted], resolutions, floats)
     own = next(pin for pin in pins if pin.name == (tool.package or tool.name))
     tree = conda_tree(tool.name, pins, f"{tool.name} {own.version} for Windows")
-    return Layer(tool.name, tree, {}, {"PATH": activated_path(tree)}, *recorded({f"tool:{tool.name}": own}))
+    # Git brings Unix's link and find in that folder, and they would hide the linker and Windows' own.
+    is_unix = (tree.files / f"Library/usr/bin/{tool.program}.exe").exists()
+    path = tuple(folder for folder in activated_path(tree) if is_unix or not folder.endswith(r"\usr\bin"))
+    return Layer(tool.name, tree, {}, {"PATH": path}, *recorded({f"tool:{tool.name}": own}))
 
 
 _SOURCES = {"pip": _from_wheel, "conda": _from_conda}

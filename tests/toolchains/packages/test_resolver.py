@@ -241,10 +241,13 @@ def test_packages_for_an_installed_python_are_laid_out_as_a_venv(registry):
 
 def test_a_tool_is_the_version_asked_for(registry):
     for version in ("2.45.1", "2.46.0"):
-        registry.publish_conda("git", version, {"Library/bin/git.exe": version})
+        registry.publish_conda(
+            "git", version, {"Library/bin/git.exe": version, "Library/usr/bin/link.exe": ""}
+        )
     for entry in ("git-2.45", "git==2.45.*", "git<2.46"):
         git = layer(python=None, tools=(entry,))
         assert (git.tree.files / "Library/bin/git.exe").read_text() == "2.45.1"
+        assert not any("usr" in folder for folder in git.search["PATH"])  # its link.exe is no linker
     assert "{root}\\Library\\bin" in git.search["PATH"]
 
 
