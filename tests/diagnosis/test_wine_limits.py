@@ -22,6 +22,9 @@ if case == "import":
     extension = open(sys.prefix + "/DLLs/_uuid.pyd", "rb").read()
     open("y.dll", "wb").write(extension.replace(b"UuidCreateSequential", b"UuidCreateSequentiaX"))
     ctypes.CDLL("./y.dll")
+if case == "break":
+    child = subprocess.Popen([sys.executable, "-c", "input()"], stdin=-1, creationflags=0x200)
+    child.send_signal(1)
 if case == "typo": ctypes.windll.kernel32.CreateFiel
 if case == "touched":
     subprocess.call(["powershell", "-c", "exit 1"])
@@ -35,6 +38,7 @@ LIMITS = {
     "powershell": "no working powershell",
     "dll": "no dbgmodel.dll",
     "import": "y.dll imports UuidCreateSequentiaX from RPCRT4.dll, which Wine lacks",
+    "break": "cannot send Ctrl-Break",
     "lookup": "kernel32.dll lacks GetMemoryError",
     "stub": "ucrtbase.dll lacks csqrt",
 }
@@ -67,6 +71,7 @@ LINK = "OSError: [WinError 1314] Privilege not held: 'a' -> 'b'"
 FORMS = {
     "pytest": "____ test_{n} ____\n\n>   work()\n_ _ _ _ _ _ \n\nE   {line}\n\nt.py:3: Error\n",
     "pytest, short": "FAILED t.py::test_{n} - {line}\n",
+    "pytest, in lines": "=== FAILURES ===\nC:\\t.py:{n}: {line}\n",
     "unittest": "=========\nERROR: test_{n} (t.T)\n---------\nTraceback (most recent call last):\n{line}\n\n",
     "CTest": "    Start {n}: t\n{n}/2 Test #{n}: t ....***Failed    0.01 sec\n{line}\n\n",
 }

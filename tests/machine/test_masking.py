@@ -2,6 +2,7 @@ import base64
 import html
 import io
 import json
+import re
 import shlex
 import subprocess
 from urllib.parse import quote, quote_plus
@@ -85,3 +86,26 @@ def test_a_urls_password_is_masked_alone_too_unless_it_is_an_ordinary_word_in_a_
     text = "db://me:postgres@a postgres p@ssw0rd db://me:test@c test_add"
     assert Mask(secrets).text(text) == "db://me:***@a *** *** db://me:***@c test_add"
     assert Mask(secrets, True).text(text) == "db://me:********@a postgres ******** db://me:****@c test_add"
+
+
+TOKEN = "ghp_MADEUP0123456789abcdefghijklmnopqrst"
+
+
+@pytest.mark.parametrize("before", range(57))
+def test_a_secret_is_masked_in_base64_that_is_broken_into_lines(before):
+    masked = Mask([TOKEN]).text(base64.encodebytes(f"{' ' * before}{TOKEN}".encode()).decode())
+    assert len(re.sub(r"ICAg|\W", "", masked)) < 8
+
+
+@pytest.mark.parametrize(
+    ("printed", "masked"),
+    [
+        (f"assert '{TOKEN[:12]}...{TOKEN[-13:]}' == 'x'", "assert '***...***' == 'x'"),
+        (f"'{TOKEN[:9]}[20 chars]{TOKEN[-11:]}' != 'x'", "'***[20 chars]***' != 'x'"),
+        (f"{TOKEN[:6]} is the start of many", f"{TOKEN[:6]} is the start of many"),
+    ],
+)
+def test_what_a_test_runner_leaves_of_a_long_secret_is_masked(printed, masked):
+    mask = Mask([TOKEN])
+    assert mask.text(printed) == masked
+    assert b"".join([*(mask.feed(letter.encode()) for letter in printed), mask.finish()]).decode() == masked

@@ -16,6 +16,9 @@ LAB = 'kind: hosts\nhosts:\n  - {url: "https://host", user: ci, password: MADEUP
 PRIVATE = {
     **dict.fromkeys([".env", "app/.env.local", ".pypirc", ".git-credentials", "_netrc"], "MADEUP"),
     **dict.fromkeys([".aws/credentials", "sign.pfx", "terraform.tfstate", "ID_RSA"], "MADEUP"),
+    **dict.fromkeys([".env~", "kaggle.json"], "MADEUP"),
+    "client_secret_1.json": '{"web": {"client_secret": "MADEUP-MADEUP-MADEUP"}}',
+    "notes.txt": "token: ghp_" + "MADEUP" * 6,
     "deploy": KEY,
     "from-powershell.txt": KEY.encode("utf-16"),
     "account.json": f'{{"private_key": {KEY!r}}}',
@@ -52,6 +55,14 @@ def test_untracked_credentials_stay_behind_and_tracked_fixtures_keep_their_bytes
     files, left_out = published(Folder(project), {"token", *secrets_in(FIXTURES["tests/db.txt"])})
     assert files == {"matrix.yml": "", **HARMLESS, **FIXTURES}
     assert left_out.keys() == PRIVATE.keys()
+
+
+def test_an_untracked_list_of_packages_loses_only_its_passwords(project):
+    write_project(project, "", {"requirements-private.txt": "--index-url https://me:MADEUP12@host\nsix"})
+    assert (
+        published(Folder(project))[0]["requirements-private.txt"]
+        == "--index-url https://me:********@host\nsix"
+    )
 
 
 def test_a_copy_of_msvc_in_the_source_stays_behind(project):

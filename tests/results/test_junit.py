@@ -92,3 +92,9 @@ def test_a_record_cannot_name_a_file_outside_its_run(file, tmp_path):
     path = file(MIXED)
     (tmp_path / "run").mkdir()
     assert failed_test_ids(tmp_path / "run", steps_with("../junit.xml", str(path))) == ()
+
+
+def test_a_suite_that_could_not_be_set_up_is_a_failure(file):
+    suite = '<testsuite name="db"><error message="no server"/><testcase name="a"/></testsuite>'
+    broken, fine = read_cases(file(suite))
+    assert (broken.id, broken.outcome, broken.message, fine.outcome) == ("db", "error", "no server", "passed")

@@ -56,12 +56,15 @@ def _newest_wheel(release: str, python: str | None) -> tuple[Target, Path]:
     versions = (
         [minor(catalog.python(python).version)] if python else [v for v in known if numbers(v) >= (3, 8)]
     )
+    free = bool(python and catalog.python(python).free_threaded)
     for version in versions:
         try:
-            return (target := Target(python=version)), _fetch(release, target, dependencies=False)[0]
+            return (target := Target(python=version, free_threaded=free)), _fetch(
+                release, target, dependencies=False
+            )[0]
         except UnsatisfiableError:
             continue
-    tried = versions[0] if python else f"{versions[-1]} to {versions[0]}"
+    tried = versions[0] + "t" * free if python else f"{versions[-1]} to {versions[0]}"
     fix = "Check the name and the version" + (", or leave out --python." if python else ".")
     raise InputError(f"the index has no wheel of {release} for Python {tried} on 64-bit Windows", fix)
 

@@ -52,6 +52,8 @@ def diagnose_step(cell: Cell, step: StepResult, run_folder: Path) -> StepDiagnos
     limit = limit or (None if step.timed_out else limit_behind(step, log, lines))
     if cause in ("unknown", "path-too-long") and (path := refused_path(log, lines)):
         cause, fix = "path-too-long", _LONG_PATH.format(len(path))
+    if cause == "unknown" and step.exit_code == 3 and not found.evidence[1:] and toolset:
+        fix = "A program that calls abort(), as a failed assert does, ends with 3."
     failure = Failure(
         step=step.name,
         evidence=tuple(Evidence(line=line, text=text) for line, text in found.evidence),

@@ -15,6 +15,7 @@ from winlab.errors import LabError
 from winlab.guest.batch.wine import WAY_PAST
 from winlab.machine.masking import Mask
 from winlab.machine.wine.disk import Disk, Note
+from winlab.results.failed_tests import loose_ends
 from winlab.results.records import StepResult
 from winlab.store.atomic import write_atomically
 from winlab.toolchains.llvm.exports import windows_exports
@@ -33,6 +34,7 @@ _NOT_SUPPORTED = r"(error|code)\W{0,3}50\b|not supported|junction|reparse|mklink
 _NOT_IMPLEMENTED = r"WinError (120|-2147467263)\b|Call not implemented|0x80004001"
 # Wine answers a kind of query that it does not know as if the caller had made it up.
 _UNKNOWN_QUERY = r"WinError (1|50|87|124)\].*\bNtQuery\w+"
+_TIME_OF_CREATION = r"\.st_(ctime|birthtime)|\bgetctime\b"
 _NOT_LOADED = r"DLL load failed|Could not find module|WinError 126|0xC0000135|3221225781"
 _NO_DLL = re.compile(r"Could not find module '([\w.-]+?)(?:\.dll)?'", re.IGNORECASE)
 _UNSTARTABLE = {
@@ -55,6 +57,16 @@ class Limit:
     text: str
     shown_by: str  # a regular expression for the line on which a test ends
     exit_codes: Container[int] = ()  # of a process that it ends
+
+
+_PLAIN = {  # by the kind of note
+    "symlink": Limit("Wine makes no symbolic links", _NO_PRIVILEGE),
+    "junction": Limit("Wine makes no junctions", _NOT_SUPPORTED),
+    "mklink": Limit("Wine makes no symbolic links or junctions", f"{_NOT_SUPPORTED}|{_NO_PRIVILEGE}"),
+    "ctrl-break": Limit(
+        "Wine cannot send Ctrl-Break", rf"CTRL_BREAK|function kill|WinError 6\]|{_NOT_IMPLEMENTED}"
+    ),
+}
 
 
 def review_step(
@@ -115,37 +127,42 @@ def limit_behind(step: StepResult, log: Path, evidence: Sequence[str]) -> str | 
     ]
     limits.append(Limit("Wine has not implemented a function that the step calls", _NOT_IMPLEMENTED))
     limits.append(Limit("Wine does not answer a query of the kernel that the step makes", _UNKNOWN_QUERY))
+    limits.append(Limit("Wine does not keep the time at which a file was made", _TIME_OF_CREATION))
     codes = {step.exit_code, *(crash.code for crash in step.crashes if not tests)}
     if fatal := next(
         (limit.text for limit in limits if any(code in limit.exit_codes for code in codes)), None
     ):
         return f"{fatal}. {WAY_PAST}"
     found = [next((one.text for one in limits if re.search(one.shown_by, end, re.I)), "") for end in endings]
-    return f"{'; '.join(dict.fromkeys(found))}. {WAY_PAST}" if all(found) else None
+    explained = all(found) and not loose_ends(log, len(tests))
+    return f"{'; '.join(dict.fromkeys(found))}. {WAY_PAST}" if explained else None
 
 
 def refused_path(log: Path, evidence: Sequence[str]) -> str | None:
     """The path that was too long, if the failure names it."""
     paths = [note.path for note in _notes_of(log) or () if note.kind == "path"]
-    names = ((path, PureWindowsPath(path).name) for path in paths)
-    return next((path for path, name in names if any(name in line for line in evidence)), None)
+    text = "\n".join(evidence)
+    of_cmd = re.search(r"(?m)^The system cannot find the (path|file) specified", text)  # which names nothing
+    return next((path for path in paths if of_cmd or PureWindowsPath(path).name in text), None)
 
 
 def _limits_of(note: Note, endings: str) -> Iterator[Limit]:
     kind, path, name = astuple(note)
     library = PureWindowsPath(path).name.lower()
-    if kind == "symlink" and not path.endswith("current"):  # pytest tries one for each of its folders
-        yield Limit("Wine makes no symbolic links", _NO_PRIVILEGE)
-    elif kind == "junction":
-        yield Limit("Wine makes no junctions", _NOT_SUPPORTED)
-    elif kind == "mklink":
-        yield Limit("Wine makes no symbolic links or junctions", f"{_NOT_SUPPORTED}|{_NO_PRIVILEGE}")
+    if kind in _PLAIN and not (kind == "symlink" and path.endswith("current")):  # pytest tries those
+        yield _PLAIN[kind]
     elif kind == "program":
         shown_by = rf"\b{re.escape(name)}\b|(status|code)\W{{0,3}}{_REFUSED}\b"
         yield Limit(f"Wine has no working {name}", shown_by, [_REFUSED])
     elif kind in _UNSTARTABLE:
         shown_by = rf"(status|code|error)\W{{0,3}}{_REFUSED}\b|not supported|\b{re.escape(library)}\b"
         yield Limit(_UNSTARTABLE[kind].format(PureWindowsPath(path).name), shown_by, [_REFUSED])
+    elif kind == "switch":
+        yield Limit(
+            f"this lab's find, findstr, sort or where lacks {name}", "on Wine this program takes only"
+        )
+    elif kind == "stream":
+        yield Limit("Wine makes a file of its own for a stream of NTFS", re.escape(library))
     elif kind == "doubt":
         yield Limit(_about_import(note), re.escape(name), [_ENTRY_POINT_NOT_FOUND])
     elif kind == "dll":
@@ -175,7 +192,9 @@ def _failed_tests(text: str) -> Iterator[str]:
     reports = _FAILED_TEST.split(between_frames.sub("", text))[1:]
     yield from (_END_OF_TEST.split(report)[0] for report in reports)
     if not reports:
-        yield from re.findall(r"^(?:FAILED|ERROR) \S+::\S+(.*)$", text, re.M)
+        listed = re.findall(r"^(?:FAILED|ERROR) \S+::\S+(.*)$", text, re.M)
+        one_line_each = text.partition("= FAILURES =")[2]
+        yield from listed or re.findall(r"^\S.*\.py:\d+: (.*)$", one_line_each, re.M)
 
 
 def _ending(report: str) -> list[str]:

@@ -8,7 +8,8 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
-from typing import Any
+from itertools import product
+from typing import Any, NamedTuple
 from urllib.parse import quote, quote_plus, unquote
 
 from winlab.spec.passwords import HIDDEN, is_distinctive, passwords_in
@@ -45,7 +46,16 @@ _ESCAPES: tuple[Callable[[str], str], ...] = (
     re.escape,
 )
 
+_CUTS = ((b"...", b"..."), (b"[", b" chars]"))  # pytest's, and unittest's `[12 chars]`
+_LONGEST_PIECE = 120
+
 _Forms = dict[bytes, tuple[int, int]]  # each with how many bytes stay at its start and at its end
+
+
+class _Match(NamedTuple):
+    start: int
+    hidden_from: int
+    end: int  # of what is hidden
 
 
 class Mask:
@@ -75,11 +85,11 @@ class Mask:
             for at in range(max(len(data) - self._longest + 1, 0), len(data))
             if data[at] in self._first_bytes
             and self._may_go_on(data[at:])
-            and not any(match.start() < at < match.end() for match in matches[-self._longest :])
+            and not any(match.start < at < match.end for match in matches[-self._longest :])
         )
         cut = next(undecided, len(data))
         self._held = data[cut:]
-        return self._replace(data[:cut], [match for match in matches if match.end() <= cut])
+        return self._replace(data[:cut], [match for match in matches if match.end <= cut])
 
     def finish(self) -> bytes:
         held, self._held = self._held, b""
@@ -101,19 +111,22 @@ class Mask:
         after = bisect_right(self._sorted, start)
         return after < len(self._sorted) and self._sorted[after].startswith(start)
 
-    def _find(self, data: bytes) -> list[re.Match[bytes]]:
+    def _find(self, data: bytes) -> list[_Match]:
         # A plain search is many times faster than a pattern, and most data holds no secret.
         present = [
             form for cue, forms in self._by_cue.items() if cue in data for form in forms if form in data
         ]
-        pattern = b"|".join(map(re.escape, sorted(present, key=len, reverse=True)))
-        return list(re.finditer(pattern, data)) if present else []
+        pattern = re.compile(b"|".join(map(re.escape, sorted(present, key=len, reverse=True))))
+        matches, at = [], 0
+        while present and (found := pattern.search(data, at)):
+            before, after = self._forms[found[0]]
+            at = found.end() - after  # what stays of one form may begin the next
+            matches.append(_Match(found.start(), found.start() + before, at))
+        return matches
 
-    def _replace(self, data: bytes, matches: list[re.Match[bytes]]) -> bytes:
+    def _replace(self, data: bytes, matches: list[_Match]) -> bytes:
         pieces, done = [], 0
-        for match in matches:
-            before, after = self._forms[match[0]]
-            start, end = match.start() + before, match.end() - after
+        for _, start, end in matches:
             pieces += [data[done:start], b"*" * (end - start) if self._same_length else HIDDEN.encode()]
             done = end
         self.replaced += len(matches)
@@ -137,7 +150,7 @@ def _is_login(secret: str) -> bool:
 def _all_forms(secrets: frozenset[str], for_files: bool) -> tuple[_Forms, dict[bytes, list[bytes]]]:
     """The forms, and the same by a cue: a word that most escapes keep, so one search rules out many."""
     forms: _Forms = {}
-    texts = set()
+    texts, lines = set(), set[str]()
     for secret in (secret.encode(errors="replace").decode() for secret in secrets):
         for password in passwords_in(f"http{secret}" if _is_login(secret) else secret):
             for codec in ("utf-8", "utf-16-le") if password.login else ():
@@ -147,17 +160,17 @@ def _all_forms(secrets: frozenset[str], for_files: bool) -> tuple[_Forms, dict[b
                 texts |= {password.value, unquote(password.value)}
         if not _is_login(secret) and (len(secret) >= SHORTEST_IN_FILES or not for_files):
             # A secret of several lines may be printed with other line ends, so its long lines count too.
-            texts |= {
-                secret,
-                secret.strip(),
-                *(line for line in map(str.strip, secret.splitlines()) if line[7:]),
-            }
+            texts |= {secret, secret.strip()}
+            lines |= {line for line in map(str.strip, secret.splitlines()) if line[7:]}
     cues = dict.fromkeys(forms, b"")
-    for text in filter(str.strip, texts):
+    for text in filter(str.strip, texts | lines):
         word = max(re.findall("[A-Za-z0-9]*", text), key=len)
         for form in _forms_of(text):
             words = (word.encode(codec) for codec in ("utf-8", "utf-16-le"))
             forms[form], cues[form] = (0, 0), next((each for each in words if each in form), b"")
+    for data in map(str.encode, texts):
+        for form, kept, cue in (*_shortened(data), *_wrapped(data)):
+            forms[form], cues[form] = kept, cue
     by_cue: dict[bytes, list[bytes]] = {}
     for form, cue in cues.items():
         by_cue.setdefault(cue, []).append(form)
@@ -175,6 +188,23 @@ def _forms_of(text: str) -> Iterator[bytes]:
         data = text.encode()
         yield from (data.hex().encode(), data.hex().upper().encode())
         yield from (*_in_base64(data), *_in_base64(text.encode("utf-16-le")))
+
+
+def _shortened(data: bytes) -> Iterator[tuple[bytes, tuple[int, int], bytes]]:
+    """Its start or its end, beside the mark with which a test runner cuts a long value."""
+    for size in range(SHORTEST_IN_FILES, min(len(data), _LONGEST_PIECE)):
+        for after, before in _CUTS:
+            yield data[:size] + after, (0, len(after)), data[:SHORTEST_IN_FILES]
+            yield before + data[-size:], (len(before), 0), data[-SHORTEST_IN_FILES:]
+
+
+def _wrapped(data: bytes) -> Iterator[tuple[bytes, tuple[int, int], bytes]]:
+    """In Base64 that is broken into lines, as MIME and PEM do."""
+    for form in set(_in_base64(data)) if len(data) >= 2 * SHORTEST_IN_FILES else ():
+        for width, line_end in product((64, 76), (b"\n", b"\r\n", b"\\n")):
+            for first in range(1, min(width + 1, len(form))):
+                lines = [form[:first], *(form[at : at + width] for at in range(first, len(form), width))]
+                yield line_end.join(lines), (0, 0), form[:7] if first >= 7 else form[7:14]
 
 
 def _in_base64(data: bytes) -> Iterator[bytes]:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from winlab.machine.masking import Mask, distinctive
-from winlab.spec.passwords import HIDDEN, hide_passwords, passwords_in, without_logins
+from winlab.spec.passwords import HIDDEN, hide_passwords, passwords_in, secrets_in, without_logins
 from winlab.store.provenance import Provenance
 from winlab.store.trees import Tree
 
@@ -14,7 +14,7 @@ _BLOCK = 2**20
 _CREDENTIAL_FILE = re.compile(
     r"""(?:^|/)(?:
         (?:\.ssh|\.aws|\.azure|\.gnupg|\.kube|\.config/(?:gcloud|gh))/.+ | \.docker/config\.json
-      | [^/]*\.env | \.env[._-](?![^/]*(?:example|sample|template|dist)$)[^/]+
+      | [^/]*\.env~? | kaggle\.json | \.env[._-](?![^/]*(?:example|sample|template|dist)$)[^/]+
       | (?:\.envrc|\.pypirc|[._]netrc|\.git-credentials|\.npmrc|\.pgpass|\.htpasswd|\.my\.cnf|\.s3cfg|\.boto
           |\.vault-token|\.terraformrc|\.dockercfg|kubeconfig|auth\.toml|\.\w+_history
           |id_(?:rsa|dsa|ecdsa|ed25519)
@@ -29,6 +29,16 @@ _SETTINGS = re.compile(
     r"(?:^|/)(?:pip\.(?:conf|ini)|uv\.toml|\.(?:conda|mamba|yarn)rc(?:\.yml)?|nuget\.config|\.gitconfig)$",
     re.IGNORECASE,
 )
+# Lists of packages, which a replay needs. They only lose the passwords of their URLs.
+_PACKAGE_LIST = re.compile(
+    r"(?:requirements|constraints).*\.(?:txt|in)$|\.lock$"
+    r"|(?:^|/)(?:Pipfile|pyproject\.toml|setup\.cfg|tox\.ini|environment[^/]*\.ya?ml)$",
+    re.IGNORECASE,
+)
+_TOKEN = re.compile(
+    r"\b(?:gh[pousr]_[A-Za-z0-9]{36}\b|github_pat_\w{80}|pypi-AgE[\w-]{60}|hf_[A-Za-z]{34}\b)"
+)
+_JSON_SECRET = re.compile(r'"(?:client_secret|refresh_token|access_token)" *: *"[^"]{16}')
 _PASSWORD_SETTING = re.compile(r"password|authtoken|extraheader|/t/[\w-]{8}", re.IGNORECASE)
 # Code that only speaks of keys has no key after the header.
 _PRIVATE_KEY = re.compile(
@@ -78,12 +88,19 @@ class Publishable:
 
     def blocks(self, name: str) -> Iterator[bytes]:
         """A tracked file keeps its bytes, unless it is winlab's own or holds what can only be the secret."""
-        mask = Mask(self._distinctive if name in self._tracked else self._secrets, same_length=True)
         with (self._files / name).open("rb") as file:
-            yield mask.feed(_without_passwords(name, file.read(_BLOCK)))
+            head = file.read(_BLOCK)
+            own = secrets_in(_as_text(head)) if _PACKAGE_LIST.search(name) else ()
+            secrets = self._distinctive if name in self._tracked else {*self._secrets, *own}
+            mask = Mask(secrets, same_length=True)
+            yield mask.feed(_without_passwords(name, head))
             while block := file.read(_BLOCK):
                 yield mask.feed(block)
         yield mask.finish()
+
+
+def _as_text(data: bytes) -> str:
+    return data.replace(b"\0", b"").decode(errors="ignore").lstrip("\ufeff")
 
 
 def _private_kind(path: Path, names: Collection[str]) -> str | None:
@@ -95,7 +112,9 @@ def _private_kind(path: Path, names: Collection[str]) -> str | None:
         return "a private key"
     if any(map(_CREDENTIAL_FILE.search, names)):
         return "a credential file"
-    text = plain.decode(errors="ignore").lstrip("\ufeff")
+    text = _as_text(head)
+    if _TOKEN.search(text) or (path.suffix.lower() == ".json" and _JSON_SECRET.search(text)):
+        return "a file with a token"
     if any(map(_SETTINGS.search, names)) and (_PASSWORD_SETTING.search(text) or any(passwords_in(text))):
         return "a credential file"
     if path.suffix.lower() in (".yml", ".yaml") and _LAB.search(text) and _LAB_PASSWORD.search(text):

@@ -30,6 +30,9 @@ _PYTEST = (
 )
 _PYTEST_PART = re.compile(r"=+ (.*) =+$")
 _PYTEST_TITLE = re.compile(r"_+ (?!_ )(?:ERROR (?:at \w+ of|collecting) )?(.+?) _+$")
+_PYTEST_SUBTEST = re.compile(r" [\[(].*")
+_PYTEST_TOTAL = re.compile(r"(?:=+ )?\d+ \w+(?:, \d+ [\w ]+)* in [\d.]+s\b")
+_PYTEST_STOPPED = re.compile(r"INTERNALERROR>|!+ (?:_pytest\.outcomes\.Exit|KeyboardInterrupt)\b")
 _UNITTEST = re.compile(r"(?:FAIL|ERROR|UNEXPECTED SUCCESS): (\S+) \(([\w.]+)\)( [\[(].*)?$")
 _CTEST = re.compile(
     r"\d+/\d+ +Test +#\d+: (.+?) \.*(?: +(Passed)|\*\*\*(Skipped|Not Run \(Disabled\))?|Exit code)"
@@ -60,6 +63,18 @@ def failed_tests(run_folder: Path, step: StepResult) -> Iterator[FailedTest]:
         yield from _in_log(log)
 
 
+def loose_ends(log: Path, told: int) -> str | None:
+    """What else pytest says went wrong, beyond the `told` failures that could be read one by one."""
+    with log.open("rb") as file:
+        file.seek(max(0, log.stat().st_size - _LONGEST_TEXT))
+        lines = [_DECORATION.sub("", line) for line in file.read().decode(errors="replace").splitlines()]
+    if any(map(_PYTEST_STOPPED.match, lines)):
+        return "pytest itself, which stopped early"
+    total = next((line for line in reversed(lines) if _PYTEST_TOTAL.match(line)), "")
+    count = sum(map(int, re.findall(r"(\d+) (?:failed|errors?)\b", total)))
+    return "tests that its log does not name" if count > max(told, 1) else None
+
+
 def failed_test_ids(run_folder: Path, steps: Iterable[StepResult]) -> tuple[str, ...]:
     """Sorted."""
     return tuple(sorted({test.id for step in steps for test in failed_tests(run_folder, step)})[:MOST_TESTS])
@@ -71,7 +86,7 @@ def _in_log(log: Path) -> Iterator[FailedTest]:
         reader.read(line, start, end)
     reader.close(log.stat().st_size)
     with log.open("rb") as file:
-        for name, (start, end, summary) in reader.tests().items():
+        for name, start, end, summary in reader.tests():
             file.seek(max(start, end - _LONGEST_TEXT))
             text = file.read(end - file.tell()).decode(errors="replace")
             yield FailedTest(name[:LONGEST_NAME], text.strip() or summary)
@@ -101,7 +116,7 @@ class _Reader:
 
     def __init__(self) -> None:
         self._failed: dict[str, tuple[str, str]] = {}  # the title of its section and its summary, by id
-        self._sections: dict[str, tuple[int, int]] = {}
+        self._sections: dict[str, list[tuple[int, int]]] = {}
         self._titles: list[str] = []  # of pytest's failures, which it may list nowhere else
         self._open: tuple[str, int] | None = None
         self._pytest_part = ""
@@ -114,7 +129,7 @@ class _Reader:
         elif self._pytest_part in ("FAILURES", "ERRORS"):  # what a test printed there names no other test
             if found := _PYTEST_TITLE.match(line):
                 self._titles.append(found[1])
-                self._begin(found[1], start, end)
+                self._begin(found[1], start, end, again=True)
         elif found := _PYTEST[0].match(line) or _PYTEST[1].match(line):
             self._has_nodes = True
             name, title = _of_node(found["node"])
@@ -152,20 +167,24 @@ class _Reader:
 
     def close(self, offset: int) -> None:
         if self._open:
-            self._sections[self._open[0]] = self._open[1], offset
+            self._sections.setdefault(self._open[0], []).append((self._open[1], offset))
         self._open = None
 
-    def tests(self) -> dict[str, tuple[int, int, str]]:
-        """Each one's section and summary."""
+    def tests(self) -> Iterator[tuple[str, int, int, str]]:
+        """Each one's id, section and summary. Its teardown and its subtests have sections of their own."""
         failed = self._failed if self._has_nodes else self._failed | {t: (t, "") for t in self._titles}
         titles = Counter(title for title, _ in failed.values())  # two files may have a test of one name
-        return {
-            name: (*(self._sections.get(title, (0, 0)) if titles[title] == 1 else (0, 0)), summary)
-            for name, (title, summary) in failed.items()
-        }
+        for title in set(self._titles) - titles.keys():
+            if (test := _PYTEST_SUBTEST.sub("", title)) != title:
+                self._sections.setdefault(test, []).extend(self._sections[title])
+        for name, (title, summary) in failed.items():
+            sections = self._sections.get(title) if titles[title] == 1 else None
+            yield from ((name, start, end, summary) for start, end in sections or [(0, 0)])
 
-    def _begin(self, title: str, start: int, body: int) -> None:
+    def _begin(self, title: str, start: int, body: int, again: bool = False) -> None:
         self.close(start)
+        if not again:
+            self._sections.pop(title, None)
         self._open = title, body
 
 

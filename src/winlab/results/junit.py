@@ -89,6 +89,7 @@ class _Reader:
         self._parser.CharacterDataHandler = self._text
         self._open: list[tuple[str, str]] = []  # each element's tag and name
         self._case: Case | None = None
+        self._of_a_suite = False
         self._done: list[Case] = []
         self._fed = 0
 
@@ -119,7 +120,9 @@ class _Reader:
             classname = attributes.get("classname", self._open[-1][1])[:LONGEST_NAME]
             not_run = attributes.get("status") in ("notrun", "disabled")  # GoogleTest and CTest
             self._case = Case(classname, name, _seconds(attributes), "skipped" if not_run else "passed")
-        elif self._case and tag in _OUTCOMES:
+        elif not self._case and tag in ("error", "failure"):  # of a whole suite, as when its set-up fails
+            self._case, self._of_a_suite = Case("", self._open[-1][1] or "the suite"), True
+        if self._case and tag in _OUTCOMES:
             outcome = max(self._case.outcome, _OUTCOMES[tag], key=_WORST_LAST.index)
             message = self._case.message or attributes.get("message", "")[:LONGEST_NAME]
             self._case = replace(self._case, outcome=outcome, message=message)
@@ -135,9 +138,9 @@ class _Reader:
 
     def _end(self, tag: str) -> None:
         self._open.pop()
-        if tag == "testcase" and self._case:
+        if self._case and (tag == "testcase" or (self._of_a_suite and tag in _OUTCOMES)):
             self._done.append(self._case)
-            self._case = None
+            self._case, self._of_a_suite = None, False
 
 
 def _seconds(attributes: dict[str, str]) -> float:

@@ -215,6 +215,43 @@ def test_a_workflows_windows_job_gives_the_pythons_the_requirements_and_the_comm
     assert "b.yaml: it is not valid YAML" in cells_for.comments
 
 
+def test_a_workflows_command_keeps_its_variables_its_folder_and_its_arguments_for_windows(cells_for):
+    workflow = """
+    jobs:
+      t:
+        strategy:
+          matrix: {include: [{os: ubuntu-latest, args: -x}, {os: windows-latest, args: -m 'not linux'}]}
+        defaults: {run: {working-directory: tests}}
+        env: {MODE: fast}
+        steps:
+        - {if: "!startsWith(matrix.os, 'windows')", run: pip install pexpect}
+        - run: python gen.py
+        - run: |
+            $env:LEVEL = "1"
+            pytest ${{ matrix.args }}
+    """
+    cell = cells_for({"setup.py": SETUP % "", "tests/test_m.py": "", ".github/workflows/a.yml": workflow})[0]
+    step = cell.steps[-1]
+    assert (step.cwd, step.env, cell.needs.pip) == ("tests", {"MODE": "fast", "LEVEL": "1"}, ("pytest",))
+    assert step.run.endswith('-m "not linux"')
+    assert "`python gen.py`" in cells_for.comments
+
+
+def test_toxs_defaults_and_a_list_of_requirements_that_names_another_are_read(cells_for):
+    tox = "[testenv]\ndeps = -r tests/r.txt\nsetenv = MODE={env:MODE:fast}\n"
+    tox += "commands_pre = gen\ncommands = pytest"
+    files = {"tests/r.txt": "-e .\n-r ../base.txt\npytest \\\n  --hash=sha256:00", "base.txt": "six"}
+    cell = cells_for({"setup.py": SETUP % "", "tox.ini": tox, "tests/test_m.py": "", **files})[0]
+    assert (cell.needs.pip, cell.steps[-1].env) == (("-r base.txt", "pytest"), {"MODE": "fast"})
+    assert "`gen`" in cells_for.comments
+
+
+def test_an_old_cmake_project_whose_tests_are_optional_gets_the_switches_for_both(cells_for):
+    text = 'cmake_minimum_required(VERSION 2.8.12)\noption(X_FUZZ_TESTS "" OFF)\noption(X_BUILD_TESTS "" OFF)'
+    configure = scripts(cells_for({"CMakeLists.txt": text})[0])["configure"]
+    assert configure.endswith("=Release -DX_BUILD_TESTS=ON -DCMAKE_POLICY_VERSION_MINIMUM=3.5")
+
+
 def test_a_workflow_gives_a_cmake_project_its_switches(cells_for):
     cell = cells_for({"CMakeLists.txt": "project(a)", ".github/workflows/a.yml": WORKFLOW})[0]
     assert scripts(cell)["configure"].endswith("=Release -DWITH_TESTS=ON")

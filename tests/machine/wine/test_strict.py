@@ -14,7 +14,7 @@ from tests.running import WINLAB, wait_until, write_project
 from winlab.machine.wine.prefix import runs_32_bits
 
 CHECKS = r"""
-import ctypes, json, os, shutil, subprocess, sys, _winapi
+import ctypes, json, msvcrt, os, shutil, sqlite3, subprocess, sys, tempfile, _winapi
 from pathlib import Path
 
 def sized(length, folder=os.getcwd()):
@@ -55,6 +55,26 @@ def working_set():
     before, _ = pages(), b"x" * (4096 * 5000)
     assert 4900 < pages() - before < 5400
 
+def renamed_while(use):
+    folder = Path(tempfile.mkdtemp(dir="."))
+    (folder / "deep").mkdir()
+    shutil.copy("new/dep.dll", folder / "deep/other.dll")
+    held = use(str(folder.absolute() / "deep/other.dll"))
+    folder.rename(f"{folder}-moved")
+
+def with_a_lock(use):
+    name = tempfile.mktemp()
+    Path(name).write_bytes(b"0123456789")
+    with open(name, "r+b", 0) as own, open(name, "r+b", 0) as other:
+        msvcrt.locking(own.fileno(), msvcrt.LK_NBLCK, 4)
+        assert own.read(4) == b"0123" and own.seek(0) == 0 and own.write(b"ab") == 2 and own.seek(0) == 0
+        use(own, other)
+
+def database():
+    one, other = (sqlite3.connect("a.db") for _ in range(2))
+    one.executescript("create table t(n); insert into t values (1)")
+    assert other.execute("select * from t").fetchall() == [(1,)]
+
 results = {}
 for name, code in json.load(open("checks.json")).items():
     try:
@@ -84,6 +104,29 @@ EXPECTED = {
     "Wine's own way to /": (r"os.listdir(r'\\?\unix\usr')", 3),
     "a program of Linux": ("subprocess.call('/bin/sh')", 2),
     "a script for Linux": ("script()", 193),
+    "a time in a name": ("open('log-12:30:00.txt', 'w')", "OSError"),
+    "a colon in a folder's name": ("os.mkdir('run-12:30')", 267),
+    "a colon in a new name": ("Path('b').touch(); os.rename('b', 'c:\\b:c')", 123),
+    "a stream": ("Path('ab:s').write_text('x'); assert Path('ab:s').read_text() == 'x'", "ok"),
+    "replacing a hidden file": (
+        "Path('h').touch(); os.system('attrib +h h'); open('h', 'w')",
+        "PermissionError",
+    ),
+    "a dot file": (
+        "Path('.d').touch(); open('.d', 'w'); assert not os.stat('.d').st_file_attributes & 2",
+        "ok",
+    ),
+    "renaming a folder with an open file": ("renamed_while(open)", 5),
+    "one with a loaded DLL": ("renamed_while(ctypes.CDLL)", "ok"),
+    "reading locked bytes": ("with_a_lock(lambda own, other: other.read(1))", "PermissionError"),
+    "writing them": ("with_a_lock(lambda own, other: other.write(b'x'))", "PermissionError"),
+    "those beside them": ("with_a_lock(lambda own, other: (other.seek(4), other.read(4)))", "ok"),
+    "unlocked ones": ("with_a_lock(lambda a, b: (msvcrt.locking(a.fileno(), 0, 4), b.read()))", "ok"),
+    "SQLite's locks": ("database()", "ok"),
+    "a function of Wine's own": ("ctypes.CDLL('ntdll').wine_get_version", "AttributeError"),
+    "a DLL of Wine's own": ("ctypes.CDLL('wined3d')", ABSENT),
+    "one of Windows that needs it": ("ctypes.CDLL('d3d9')", "ok"),
+    "sort": ("assert os.popen('(echo b& echo C& echo a)| sort').read().split() == list('abC')", "ok"),
     "an old VC++ runtime": ("ctypes.CDLL('msvcr120.dll')", ABSENT),
     "OpenMP's": ("ctypes.CDLL('vcomp120.dll')", ABSENT),
     "DirectX's": ("ctypes.CDLL('d3dx9_43.dll')", ABSENT),

@@ -37,8 +37,8 @@ def verdict(folder, *logs, junit=None, expected="source-encoding"):
     return judge(Cell("cell", {}, Needs(), Folder(folder), (), expected=expected), steps, folder)
 
 
-def printed(folder, command):
-    (folder / "test_x.py").write_text(TESTS)
+def printed(folder, command, tests=TESTS):
+    (folder / "test_x.py").write_text(tests)
     env = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "COLUMNS": "80"}
     done = subprocess.run(
         [sys.executable, "-m", *command], cwd=folder, env=env, capture_output=True, text=True
@@ -56,6 +56,27 @@ def test_expect_is_met_only_if_each_test_that_failed_has_its_cause(tmp_path, com
     assert found.reason.endswith("but not the failure of test_x.T::test_new")
     found = verdict(tmp_path, printed(tmp_path, [*command.split(), "-k", "known"]), junit=junit)
     assert (found.status, found.failure.tests) == ("reproduced", IDS[:2])
+
+
+KNOWN = 'import pytest\ndef known(): b"\\x81".decode("cp1252")\n'
+FIXTURE = "@pytest.fixture\ndef f():\n yield\n {}\ndef test(f): known()"
+SUBTESTS = "def test(subtests):\n with subtests.test('a'): known()\n with subtests.test('b'): {}"
+
+
+@pytest.mark.parametrize(
+    ("tests", "flags", "status"),
+    [
+        (FIXTURE.format("assert 1 == 2"), "-q", "failed"),
+        (FIXTURE.format("known()"), "-q", "reproduced"),
+        (SUBTESTS.format("assert 1 == 2"), "-q", "failed"),
+        (SUBTESTS.format("known()"), "-q", "reproduced"),
+        ("def test_a(): known()\ndef test_b(): assert 1 == 2", "--tb=line -rs", "failed"),
+        ("def test_a(): known()", "--tb=line -rs", "reproduced"),
+        ("def test_a(): known()\ndef test_b(): pytest.exit('no database', 1)", "-q", "failed"),
+    ],
+)
+def test_a_failure_that_has_no_name_of_its_own_counts_too(tmp_path, tests, flags, status):
+    assert verdict(tmp_path, printed(tmp_path, ["pytest", *flags.split()], KNOWN + tests)).status == status
 
 
 @pytest.mark.parametrize(

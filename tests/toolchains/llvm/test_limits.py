@@ -4,16 +4,22 @@ from tests.running import winlab, write_project
 from winlab.toolchains.llvm.limits import limit_met
 
 NEEDS_VISUAL_STUDIO = """
-matrix: {toolset: [llvm-19], need: [assembler, sanitizers]}
+matrix: {toolset: [llvm-19], need: [assembler, sanitizers, Microsoft, permissive]}
 steps:
   - {when: {need: assembler}, name: assembler, run: ml64 /c a.asm}
   - {when: {need: sanitizers}, name: sanitizers, run: cl /c /fsanitize=address a.c}
+  - {when: {need: Microsoft}, name: library, run: cl /c /EHsc wide.cpp}
+  - {when: {need: permissive}, name: permissive, run: cl /c temporary.cpp}
 """
 
 
 def test_a_build_that_needs_visual_studio_is_unavailable_and_told_the_toolset_that_can(lab_run):
-    ran = lab_run(NEEDS_VISUAL_STUDIO)
-    for need in ("assembler", "sanitizers"):
+    files = {
+        "wide.cpp": "#include <fstream>\nvoid f(std::wstring name) { std::ofstream file(name); }",
+        "temporary.cpp": "struct S {}; void f(S &); void g() { f(S()); }",
+    }
+    ran = lab_run(NEEDS_VISUAL_STUDIO, files=files)
+    for need in ("assembler", "sanitizers", "Microsoft", "permissive"):
         cell = ran.cells[f"llvm-19_{need}"]
         assert cell["status"] == "unavailable"
         assert f"llvm-19 is not MSVC, and has no {need}" in cell["reason"]
@@ -39,6 +45,8 @@ def test_plan_knows_that_nvcc_needs_msvc(tmp_path):
             "AVX-512",
         ),
         ("fatal error: UTF-16 (LE) byte order mark detected in 'a.cpp'", "UTF-8"),
+        ("a.cpp(2,1): error: no type named 'jthread' in namespace 'std'", "libc++ lacks"),
+        ("lld-link: error: undefined symbol: _udiv128", "intrinsic"),
         ("zig: error: invalid value 'shift_jis' in '-finput-charset=shift_jis'", "character sets"),
         ("lld-link: error: undefined symbol: void __cdecl std::_Xlength_error(char const *)", "C++ library"),
     ],
@@ -52,6 +60,7 @@ def test_each_limit_is_named(line, missing):
     [
         "a.c(1,10): fatal error: 'unistd.h' file not found",
         "lld-link: error: undefined symbol: void __cdecl f(class std::__1::vector<int>)",
+        "a.cpp(2,1): error: no member named 'vector' in namespace 'std'",
         "error: settings.xml not found",
         "error: config.ml not found",
     ],

@@ -25,6 +25,8 @@ REFUSED = {
     "vla_under_w0": (case("void f(int n) { int a[n]; }", "cl /c /W0 a.c"), "error: variable length array"),
     "statement_expression": (case("int f(void) { return ({ 1; }); }"), "error: use of GNU statement"),
     "statement_macro": (case("#define ONE ({ 1; })\nint f(void) { return ONE; }"), "error: use of GNU state"),
+    "case_range": (case("void f(int n) { switch (n) { case 1 ... 3:; } }"), "case range"),
+    "designator": (case("struct S { int a; } s = {.a = 1};", name="a.cpp"), "designated initializers"),
     "void_arithmetic": (case("void *f(void *p) { return p + 1; }"), "error: arithmetic on a pointer to void"),
     "ssize_t": (case("#include <stdio.h>\n#include <sys/types.h>\nssize_t n;"), "type name 'ssize_t'"),
     "m_pi": (case("#include <math.h>\ndouble pi = M_PI;"), "undeclared identifier 'M_PI'"),
@@ -178,6 +180,11 @@ ACCEPTED = {
         ),
         name="a.cpp",
     ),
+    "a_fault_within_try": case(
+        "int main(void) { int *volatile p = 0; __try { *p = 1; } __except (1) { return 0; } return 1; }",
+        *("cl a.c", PROGRAM, "cl /O2 a.c", PROGRAM),
+    ),
+    "designators": case("struct { int a; } s = {.a = 1};", "cl /c a.c", "cl /c /TP /std:c++20 a.c"),
     "tentative_definitions": case("int n;" + MAIN, "cl a.c b.c", **{"b.c": "int n;"}),
     "what_msvc_only_warns_about": case(
         "int f(unsigned n) { register int a[] = {n}; return *a; } void g() throw(int);",

@@ -164,7 +164,8 @@ def _pairs(value: Any) -> list[tuple[str, str]]:
     """From a table, or from `A=1 B="x y"`."""
     if isinstance(value, dict):
         return [(name, each) for name, values in value.items() for each in strings(values)]
-    return [word.partition("=")[::2] for word in _words(" ".join(strings(value)))]
+    line = re.sub(r"\$\([^)]*\)|`[^`]*`", "$", " ".join(strings(value)))  # a command's words stay together
+    return [word.partition("=")[::2] for word in _words(line)]
 
 
 def _words(line: str) -> list[str]:

@@ -54,6 +54,7 @@ class TestSettings:
     commands: tuple[Command, ...] = ()
     requirements: tuple[str, ...] = ()
     extras: tuple[str, ...] = ()
+    remarks: tuple[str, ...] = ()  # for the comment on what is left out
 
 
 def read_commands(lines: Iterable[str], source: str, metadata: Metadata | None) -> Iterator[Command]:

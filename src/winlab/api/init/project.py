@@ -19,6 +19,7 @@ _BUILDS_EXTENSIONS = re.compile(r"ext[_-]modules|Extension\(|cffi_modules|cython
 _COMPILERS = re.compile(r"cython|pybind11|nanobind|mypyc|cmake")
 _CALLS_CMAKE = re.compile(r"(?i)cmake|skbuild|scikit[-_]build")
 _ASKS_GIT = re.compile(r"scm|vcs|versioneer|versioningit|git[-_]versioning|dunamai")
+_SPECIAL_TESTS = re.compile(r"(?i)disable|skip|\bno_|_no_|without|fuzz|bench|perf|cuda|slow|network")
 _LOADS_LIBRARIES = re.compile(r"\b(dlopen|CDLL|WinDLL|LoadLibrary|load_library)\(")
 
 
@@ -71,13 +72,28 @@ def _native_project(folder: Path, pythons: tuple[str, ...], workflows: Workflows
             pythons if re.search(r"(?i)find_package\s*\(\s*(python|pybind11|nanobind)", text) else (),
             tools=("cmake", "ninja", *(("git",) if "GIT_REPOSITORY" in text else ())),
             has_native_tests=bool(re.search(r"(?im)^\s*(enable_testing\s*\(|include\s*\(\s*CTest)", text)),
-            definitions=tuple(workflows.cmake_definitions()),
+            definitions=(*(workflows.cmake_definitions() or _test_switches(text)), *_old_policies(text)),
         )
     if text := read_text(folder / "meson.build"):
         has_tests = bool(re.search(r"(?m)^\s*(test\s*\(|subdir\s*\(\s*'test)", text))
         tools = ("ninja", "git") if _clones_subprojects(folder) else ("ninja",)
         return Project("meson", "a Meson project", pythons, tools=tools, has_native_tests=has_tests)
     return Project("unknown", "a folder with no known build system", pythons)
+
+
+def _test_switches(text: str) -> list[str]:
+    """For tests that are off unless asked for, such as by option(X_BUILD_TESTS "" OFF)."""
+    pattern = (
+        r'(?im)^\s*option\s*\(\s*((?:\w+_)?(?:UNIT_?)?TEST(?:S|ING)?)\s+"[^"]*"\s*(?:OFF|NO|FALSE|0)?\s*\)'
+    )
+    names = [name for name in re.findall(pattern, text) if not _SPECIAL_TESTS.search(name)]
+    return [f"-D{name}=ON" for name in sorted(names, key=len)[:1]]
+
+
+def _old_policies(text: str) -> list[str]:
+    """CMake 4 refuses a project that names no version from 3.5 on."""
+    found = re.search(r"(?i)cmake_minimum_required\s*\(\s*VERSION\s+(?:[\d.]+\.\.\.)?(\d+)\.(\d+)", text)
+    return ["-DCMAKE_POLICY_VERSION_MINIMUM=3.5"] if found and (int(found[1]), int(found[2])) < (3, 5) else []
 
 
 def _python_project(metadata: Metadata) -> Project:

@@ -1,5 +1,6 @@
 """How a Python project is tested, and what its tests need."""
 
+import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -48,6 +49,7 @@ def find_tests(metadata: Metadata, declared: Iterable[TestSettings]) -> Tests | 
     runners, first = Runners(metadata), None
     for settings in declared:
         first = first or settings
+        metadata.comments.extend(settings.remarks)
         if commands := list(_carried(settings, runners, metadata)):
             break
     else:
@@ -89,7 +91,7 @@ def _with_option(command: Command, option: str) -> Command:
 
 
 def _carried(settings: TestSettings, runners: Runners, metadata: Metadata) -> Iterator[Command]:
-    seen = []
+    seen, scripts, left_out = list[Command](), list[Command](), list[Command]()
     for command in settings.commands:
         try:
             carried = runners.carried(command)
@@ -99,8 +101,13 @@ def _carried(settings: TestSettings, runners: Runners, metadata: Metadata) -> It
         if carried and carried not in seen:
             seen.append(carried)
             yield carried
-        elif not carried and "workflow" not in settings.source:  # whose other steps have other jobs
-            metadata.leave_out(f"{settings.source} `{command}`", "it does not run tests with Python")
+            left_out += scripts
+        elif not carried and "workflow" not in settings.source:
+            left_out.append(command)
+        elif not carried and re.match(r"python (?!setup\.py)\S+\.py\b", str(command)):
+            scripts.append(command)  # a workflow's other steps have other jobs, unless tests follow them
+    for command in left_out:
+        metadata.leave_out(f"{settings.source} `{command}`", "it does not run tests with Python")
 
 
 def _conventional(metadata: Metadata, runners: Runners) -> list[str]:
@@ -128,7 +135,7 @@ def _sorted_out(lines: Iterable[str], metadata: Metadata) -> tuple[list[str], li
     extras, requirements = [], []
     itself = "[-_.]".join(map(re.escape, (metadata.name or ".").split("-")))
     for line in _expanded(lines, metadata):
-        own = re.fullmatch(rf"(?i)(?:-e ?)?(?:\./?|\S*\.whl|{itself})(?:\[(.*)\])?", line)
+        own = re.fullmatch(rf"(?i)(?:-e ?)?(?:\.\.?/?|\S*\.whl|{itself})(?:\[(.*)\])?", line)
         if own:
             extras += [
                 name for name in re.findall(r"[\w.-]+", own[1] or "") if not _NOT_FOR_TESTS.fullmatch(name)
@@ -140,20 +147,25 @@ def _sorted_out(lines: Iterable[str], metadata: Metadata) -> tuple[list[str], li
     return list(dict.fromkeys(extras)), list(dict.fromkeys(requirements))
 
 
-def _expanded(lines: Iterable[str], metadata: Metadata) -> Iterator[str]:
+def _expanded(lines: Iterable[str], metadata: Metadata, depth: int = 5) -> Iterator[str]:
     for line in map(str.strip, lines):
         line = re.sub(r"\{(project|package)\}/", "", line)
         file = re.fullmatch(r"(?:-r|--requirement)\s*(.+)", line)
         if line.startswith("--group "):
             yield from metadata.group(line.removeprefix("--group "))
-        elif file and metadata.has(file[1]) and _problem(line, metadata):  # such as one with `-e .`
-            listed = (
-                re.sub(r"(^|\s)#.*", "", each).strip()
-                for each in read_text(metadata.folder / file[1]).splitlines()
-            )
-            yield from filter(None, listed)
+        elif file and depth and metadata.has(file[1]) and _problem(line, metadata):  # one with `-e .`, say
+            yield from _expanded(_lines_of(file[1], metadata), metadata, depth - 1)
         elif line:
             yield f"-r {file[1]}" if file else line
+
+
+def _lines_of(file: str, metadata: Metadata) -> Iterator[str]:
+    """Without comments and hashes. The files that it names are relative to its own folder."""
+    for line in re.sub(r"\\\r?\n", " ", read_text(metadata.folder / file)).splitlines():
+        line = re.sub(r"(^|\s)#.*|\s--hash[= ]\S+", "", line).strip()
+        if named := re.fullmatch(r"(-[rc]) *(.+)", line):
+            line = f"{named[1]} {posixpath.normpath(posixpath.join(posixpath.dirname(file), named[2]))}"
+        yield line
 
 
 def _problem(line: str, metadata: Metadata) -> str | None:

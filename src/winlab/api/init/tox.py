@@ -44,6 +44,7 @@ class Tox:
         env = {}
         for line in lines("setenv", "set_env"):
             name, _, value = (part.strip() for part in line.partition("="))
+            value = re.sub(r"\{env:\w+:([^{}]*)\}", r"\1", value)  # its default
             if re.fullmatch(r"(?!PYTHONPATH|PIP_|COVERAGE)[A-Za-z_]\w*", name) and "{" not in value:
                 env[name] = value
             else:
@@ -51,7 +52,7 @@ class Tox:
         moves = [f"cd {folder}" for folder in lines("changedir", "change_dir") if "tmp" not in folder]
         script = [
             re.sub(r"\{posargs:?([^}]*)\}|\[\]", lambda found: found[1] or "", line)
-            for line in lines("commands")
+            for line in lines("commands_pre", "commands")
         ]
         script = [re.sub(r"\S*\{env_?tmp_?dir\}\S*", "", line) for line in script]
         commands = read_commands([*moves, *script], _SOURCE, self._metadata)

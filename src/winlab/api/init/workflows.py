@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ruamel.yaml import YAML
@@ -11,11 +11,21 @@ from ruamel.yaml.error import YAMLError
 from winlab.api.init.commands import Command, TestSettings, installed_by, read_commands
 from winlab.api.init.metadata import Metadata, look_up, read_text, strings, table, tables
 
+_SOURCE = "the workflow's command"
+_OF_THE_MATRIX = re.compile(r"\$\{\{ *matrix\.([\w-]+) *\}\}")
+_SETS_IN_POWERSHELL = re.compile(r"(?m)^ *\$env:(\w+) *= *")
 _WINDOWS = re.compile(r"(?i)^windows(?!.*arm)")
 _PYTHON_AXIS = re.compile(r"(?i)py(thon)?([-_]?ver(sion)?s?)?")
 _OTHER_SYSTEM = re.compile(
     r"(?i)==\s*'(linux|ubuntu|macos)|!=\s*'windows|(?<!!)(starts[wW]ith|contains)\([^)]*(ubuntu|macos)"
+    r"|! *(starts[wW]ith|contains)\([^)]*'win"
 )
+
+
+@dataclass(frozen=True)
+class Job:
+    commands: list[Command]
+    remarks: list[str]  # on what is left out, if its tests are the ones that run
 
 
 @dataclass
@@ -23,13 +33,13 @@ class Workflows:
     pythons: list[str] = field(default_factory=list)
     runners: list[str] = field(default_factory=list)
     cibuildwheel: dict[str, str] = field(default_factory=dict)  # CIBW_*
-    jobs: list[list[Command]] = field(default_factory=list)
+    jobs: list[Job] = field(default_factory=list)
 
     def test_settings(self) -> Iterator[TestSettings]:
-        for commands in self.jobs:
-            lines = [line for command in commands for line in installed_by(command) or ()]
-            others = tuple(command for command in commands if installed_by(command) is None)
-            yield TestSettings("the workflow's command", others, tuple(lines))
+        for job in self.jobs:
+            lines = [line for command in job.commands for line in installed_by(command) or ()]
+            others = tuple(command for command in job.commands if installed_by(command) is None)
+            yield TestSettings(_SOURCE, others, tuple(lines), remarks=tuple(job.remarks))
 
     def cmake_definitions(self) -> list[str]:
         """Those of the first configuration that turn something on or off."""
@@ -39,8 +49,8 @@ class Workflows:
                 for word in command.words
                 if re.fullmatch(r"(?i)-D(?!CMAKE_)\w+(:BOOL)?=(ON|OFF|TRUE|FALSE|[01])", word)
             ]
-            for commands in self.jobs
-            for command in commands
+            for job in self.jobs
+            for command in job.commands
             if command.words[0] == "cmake"
         )
         return next(filter(None, found), [])
@@ -55,11 +65,11 @@ def read_workflows(metadata: Metadata) -> Workflows:
             metadata.leave_out(f"the workflow {path.name}", "it is not valid YAML")
             continue
         for job in tables(list(table(workflow.get("jobs")).values())):
-            _read_job(job, table(workflow.get("env")), found, metadata)
+            _read_job(job, workflow, found, metadata)
     return found
 
 
-def _read_job(job: dict[str, Any], env: dict[str, Any], found: Workflows, metadata: Metadata) -> None:
+def _read_job(job: dict[str, Any], workflow: dict[str, Any], found: Workflows, metadata: Metadata) -> None:
     matrix = table(look_up(job, "strategy", "matrix"))
     axes = {name: values for name, values in matrix.items() if name not in ("include", "exclude")}
     entries = [entry for entry in tables(matrix.get("include")) if _runners(entry)]
@@ -80,21 +90,42 @@ def _read_job(job: dict[str, Any], env: dict[str, Any], found: Workflows, metada
     if any(re.fullmatch(r"(?i)x86|win32", value) for row in rows for value in _texts(row)):
         metadata.leave_out("the workflow's 32-bit job", "the llvm toolsets build for x64 only")
 
-    for scope in (env, table(job.get("env")), *(table(step.get("env")) for step in steps)):
+    for scope in (table(each.get("env")) for each in (workflow, job, *steps)):
         for name, value in scope.items():
             if str(name).startswith("CIBW_") and isinstance(value, str) and "${{" not in value:
                 found.cibuildwheel[name] = value
-    commands = []
+    known = {name: values for name, values in axes.items() if len(strings(values)) == 1}
+    known |= entries[-1] if entries else {}
+    remarks = replace(metadata, comments=[])
+    found.jobs.append(Job(list(_commands(workflow, job, steps, known, remarks)), remarks.comments))
+
+
+def _commands(
+    workflow: dict[str, Any],
+    job: dict[str, Any],
+    steps: list[dict[str, Any]],
+    known: dict[str, Any],
+    remarks: Metadata,
+) -> Iterator[Command]:
+    """`known` holds the values that the matrix has on Windows."""
+
+    def filled(text: str) -> str:
+        return _OF_THE_MATRIX.sub(lambda found: (strings(known.get(found[1])) or [found[0]])[0], text)
+
     for step in steps:
-        plain = {name: value for name, value in table(step.get("env")).items() if _is_plain(name, value)}
-        moves = [f"cd {folder}" for folder in strings(step.get("working-directory"))]
-        for each in read_commands([*moves, *strings(step.get("run"))], "", None):
-            commands.append(Command(each.words, {**plain, **each.env}, each.cwd))
-    found.jobs.append(commands)
+        given = table(workflow.get("env")) | table(job.get("env")) | table(step.get("env"))
+        env = {name: filled(value) for name, value in given.items() if isinstance(value, str)}
+        env = {name: value for name, value in env.items() if _is_plain(name, value)}
+        scopes = (step, look_up(job, "defaults", "run"), look_up(workflow, "defaults", "run"))
+        moves = [f"cd {folder}" for each in scopes for folder in strings(look_up(each, "working-directory"))]
+        script = [_SETS_IN_POWERSHELL.sub(r"set \1=", filled(text)) for text in strings(step.get("run"))]
+        said = remarks if re.search(r"\b(pytest|unittest)\b", "".join(script)) else None
+        for each in read_commands([*moves[:1], *script], _SOURCE, said):
+            yield Command(each.words, {**env, **each.env}, each.cwd)
 
 
-def _is_plain(name: Any, value: Any) -> bool:
-    return bool(re.fullmatch(r"[A-Za-z_]\w*", str(name))) and isinstance(value, str) and "$" not in value
+def _is_plain(name: Any, value: str) -> bool:
+    return bool(re.fullmatch(r"(?!CIBW_|PIP_|UV_|PYTHONPATH)[A-Za-z_]\w*", str(name))) and "$" not in value
 
 
 def _texts(value: Any, depth: int = 3) -> Iterator[str]:

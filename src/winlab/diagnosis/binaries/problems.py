@@ -124,6 +124,8 @@ def not_found(need: Dependency, on_ignored_path: Sequence[PurePath], nearby: Seq
         fix = f"There is one in {nearby[0].parent}, which is not searched. Copy it beside {need.chain[0]}."
         if need.chain[0].lower().endswith(".pyd"):
             fix += " Or give that folder to os.add_dll_directory: since 3.8, Python does not search PATH."
+    elif python and need.chain[0].lower().endswith(".exe"):
+        fix = f"It embeds Python, so put the folder of {need.dll} on PATH, or the program beside it."
     elif python:
         fix = "Use the Python that it was built for, or build it for this one."
     else:

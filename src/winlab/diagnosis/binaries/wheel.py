@@ -19,6 +19,7 @@ from winlab.waits import Wait
 _BINARIES = (".pyd", ".exe", ".dll")  # those that load the others come first
 _INSTALLED_AT_THE_TOP = re.compile(r"^[^/]+\.data/(?:platlib|purelib)/")
 _ADDS_FOLDERS = re.compile(rb"add_dll_directory|AddDllDirectory")
+_RUNS_FIRST = re.compile(r"(?:/__init__|bootstrap|_distributor_init)\.py$|\.pth$")  # before a module loads
 _LARGEST_MODULE = 1 << 20
 
 
@@ -65,7 +66,7 @@ class _Unpacked(LocalFiles):
             self.adds_folders = any(
                 _ADDS_FOLDERS.search(archive.read(each))
                 for each in archive.infolist()
-                if each.filename.endswith("/__init__.py") and each.file_size < _LARGEST_MODULE
+                if _RUNS_FIRST.search(each.filename) and each.file_size < _LARGEST_MODULE
             )
 
     def sizes(self, folder: PurePath) -> dict[str, int]:

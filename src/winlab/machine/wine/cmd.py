@@ -38,7 +38,7 @@ exit /b
 """
 _SOUND = 77
 
-_OURS = ("find", "findstr", "where", "tar")
+_OURS = ("find", "findstr", "sort", "where", "tar")
 
 # Stubs in Wine 8. Each says so in its own text, so one that a later Wine has filled in is left alone.
 _SUSPECTS = (
@@ -49,7 +49,7 @@ _SUSPECTS = (
 # Programs of stock Windows that Wine may lack. A step that needs one must not be told that it made it up.
 _ABSENT = (
     "bitsadmin clip comp compact curl driverquery forfiles getmac makecab manage-bde msg nslookup openfiles "
-    "pnputil powercfg query replace route runas sort takeown timeout tracert tree.com typeperf tzutil "
+    "pnputil powercfg query replace route runas takeown timeout tracert tree.com typeperf tzutil "
     "waitfor scp ssh ssh-keygen"
 )
 
@@ -71,7 +71,8 @@ def install(drive_c: Path, python: str) -> None:
                 _replace(program, shebang, STUB_MARK)
         for program in folder.glob("WindowsPowerShell/*/powershell.exe"):
             _replace(program, shebang, STUB_MARK)
-    _replace(system / "tar.exe", shebang)
+    for name in _OURS:  # Wine lacks some of them
+        _replace(system / f"{name}.exe", shebang)
     for name in _ABSENT.split():
         if not (program := system / (name if "." in name else f"{name}.exe")).exists():
             _replace(program, shebang, STUB_MARK)

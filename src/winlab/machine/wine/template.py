@@ -100,6 +100,8 @@ def _change(folder: Path) -> None:
             registry.write(
                 f'\n[System\\\\CurrentControlSet\\\\Services\\\\{service}]\n"Start"=dword:{start:08x}\n'
             )
+    with (folder / "user.reg").open("a") as registry:  # or else a name that starts with a dot is hidden
+        registry.write('\n[Software\\\\Wine]\n"ShowDotFiles"="Y"\n')
     windows = Prefix(folder).drive_c / "windows"
     for system in ("system32", "syswow64"):
         stock.remove_extras(windows / system)

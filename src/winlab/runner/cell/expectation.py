@@ -7,7 +7,7 @@ from pathlib import Path
 
 from winlab.diagnosis.causes import TEST_FAILED, UNKNOWN
 from winlab.diagnosis.diagnose import diagnose_log
-from winlab.results.failed_tests import FailedTest, failed_tests
+from winlab.results.failed_tests import FailedTest, failed_tests, loose_ends
 from winlab.results.records import Failure, StepResult
 
 _MOST_NAMED = 5
@@ -50,6 +50,8 @@ def _others(expected: str, failure: Failure, failed: Sequence[StepResult], folde
         tests = list(failed_tests(folder, step))
         alone = len({test.id for test in tests}) == 1
         yield from (test.id for test in tests if not is_expected(test, step, alone))
+        if expected not in (TEST_FAILED, UNKNOWN) and (more := loose_ends(folder / step.log, len(tests))):
+            yield more
         if step is not failed[0] and (
             step.timed_out or not (tests or has_cause(folder / step.log, step.exit_code))
         ):

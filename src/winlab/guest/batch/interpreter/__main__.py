@@ -69,7 +69,7 @@ def main() -> int:
         return status
     from . import searches
 
-    search = {"find": searches.find, "findstr": searches.findstr, "where": searches.where}.get(program)
+    search = getattr(searches, program) if program in ("find", "findstr", "sort", "where") else None
     try:
         return search(shell, sys.argv[2:]) if search else in_place_of(shell, program, arguments)
     except CommandError as error:

@@ -1,10 +1,11 @@
-"""where, find and findstr, which Wine lacks or has without their switches."""
+"""where, find, findstr and sort, which Wine lacks or has without their switches."""
 
 import os
 import re
 from collections.abc import Iterator
 
 from ..programs import path_folders, with_extensions
+from ..wine import note
 from .shell import CommandError, Shell, encoding
 from .wildcards import folders_under, has_wildcards, matching_files
 
@@ -78,6 +79,16 @@ def findstr(shell: Shell, arguments: list[str]) -> int:
     return status
 
 
+def sort(shell: Shell, arguments: list[str]) -> int:
+    switches, names = _split(arguments, known="r")
+    files = list(_inputs(shell, names, recursive=False))
+    for line in sorted(
+        (line for _, lines in files for line in lines), key=str.lower, reverse="r" in switches
+    ):
+        shell.say(line)
+    return 0 if files else 1
+
+
 def _expression(text: str) -> str:
     """findstr knows only . * ^ $ [class] \\< and \\>."""
     parts = []
@@ -95,6 +106,7 @@ def _split(arguments: list[str], known: str) -> tuple[set[str], list[str]]:
     switches = set("".join(word.lower() for word in arguments if word.startswith("/"))) - {"/"}
     if not switches <= set(known):
         given = " ".join(word for word in arguments if word.startswith("/"))
+        note("switch", given)
         raise CommandError(
             f"winlab: on Wine this program takes only /{' /'.join(known)}, not {given}", _MISUSED
         )

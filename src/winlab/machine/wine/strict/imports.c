@@ -1,6 +1,9 @@
 /* Wine makes up any function that a binary imports and its DLL lacks. Windows loads no such binary. */
 #include "strict.h"
 
+#define DLL_NOT_FOUND ((NTSTATUS)0xC0000135)
+#define PROCEDURE_NOT_FOUND ((NTSTATUS)0xC000007A)
+
 NTSYSAPI NTSTATUS NTAPI LdrLoadDll(const WCHAR *, void *, UNICODE_STRING *, void **);
 NTSYSAPI NTSTATUS NTAPI LdrUnloadDll(void *);
 NTSYSAPI NTSTATUS NTAPI LdrGetProcedureAddress(void *, ANSI_STRING *, ULONG, void **);
@@ -10,6 +13,21 @@ NTSYSAPI NTSTATUS NTAPI LdrUnlockLoaderLock(ULONG, ULONG_PTR);
 NTSYSAPI NTSTATUS NTAPI NtTerminateProcess(HANDLE, NTSTATUS);
 
 static BOOL is_wines(void *module) { return !memcmp(AT(module, sizeof(IMAGE_DOS_HEADER)), "Wine ", 5); }
+
+static BOOL is_only_wines(const char *function) { return !strncmp(function, "wine_", 5) || !strncmp(function, "__wine_", 7); }
+
+/* Whether a step's own code has called the loader, and not one of Wine's DLLs or winlab's agent. */
+static BOOL step_asks(void) {
+    void *frames[12];
+    LDR_DATA_TABLE_ENTRY *entry;
+    for (int i = 0, count = RtlCaptureStackBackTrace(0, 12, frames, NULL); i < count; i++) {
+        if (LdrFindEntryForAddress(frames[i], &entry)) return FALSE;
+        const WCHAR *name = wcsrchr(entry->FullDllName.Buffer, '\\') + 1;
+        if (!_wcsnicmp(name, L"kernel", 6) || !_wcsicmp(name, L"winlab-strict.dll")) continue;
+        return !is_wines(entry->DllBase) && !GetModuleHandleW(L"winlab-agent.exe");
+    }
+    return FALSE;
+}
 
 static BOOL is_within(void *module, void *address) {
     return (ULONG_PTR)((char *)address - (char *)module) < headers_of(module)->OptionalHeader.SizeOfImage;
@@ -35,7 +53,7 @@ static BOOL finds_all(LDR_DATA_TABLE_ENTRY *importer, IMAGE_IMPORT_DESCRIPTOR *l
     for (; library->OriginalFirstThunk && *wanted; wanted++, found++) {
         char *name = IMAGE_SNAP_BY_ORDINAL(*wanted) ? NULL : AT(module, *wanted + sizeof(WORD));
         BOOL of_wine = !exporter || is_wines(exporter);
-        if (of_wine && name && (!strncmp(name, "wine_", 5) || !strncmp(name, "__wine_", 7))) return FALSE;
+        if (of_wine && (!_strnicmp(library_name, "wine", 4) || (name && is_only_wines(name)))) return FALSE;
         if ((exporter && is_within(exporter, *found)) || !LdrFindEntryForAddress(*found, &other)) continue;
         if (!of_wine && !exports(exporter, name, IMAGE_ORDINAL(*wanted))) return FALSE;
         if (of_wine) { /* only the controller can tell whether Windows has it */
@@ -74,6 +92,13 @@ static NTSTATUS NTAPI load(const WCHAR *search, void *flags, UNICODE_STRING *nam
         *module = NULL;
         status = ENTRYPOINT_NOT_FOUND;
     }
+    LDR_DATA_TABLE_ENTRY *loaded;
+    if (!status && !LdrFindEntryForAddress(*module, &loaded) && is_wines(*module) &&
+        !_wcsnicmp(wcsrchr(loaded->FullDllName.Buffer, '\\'), L"\\wine", 5) && step_asks()) {
+        LdrUnloadDll(*module);
+        *module = NULL;
+        status = DLL_NOT_FOUND;
+    }
     SetLastError(error);
     LdrUnlockLoaderLock(0, lock);
     return status;
@@ -81,6 +106,7 @@ static NTSTATUS NTAPI load(const WCHAR *search, void *flags, UNICODE_STRING *nam
 
 static NTSTATUS NTAPI look_up(void *module, ANSI_STRING *name, ULONG ordinal, void **function) {
     LDR_DATA_TABLE_ENTRY *entry;
+    if (name && is_only_wines(name->Buffer) && is_wines(module) && step_asks()) return PROCEDURE_NOT_FOUND;
     NTSTATUS status = LdrGetProcedureAddress(module, name, ordinal, function);
     if (status && name && !LdrFindEntryForAddress(module, &entry) && is_wines(entry->DllBase))
         note("lookup", entry->FullDllName.Buffer, name->Buffer);

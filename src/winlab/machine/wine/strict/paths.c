@@ -65,6 +65,8 @@ static NTSTATUS NTAPI create(HANDLE *file, ACCESS_MASK access, OBJECT_ATTRIBUTES
         note("path", what->ObjectName->Buffer + NT_PREFIX, NULL);
         return NAME_TOO_LONG;
     }
+    NTSTATUS status = refusal_to_create(what, attributes, disposition, options);
+    if (status) return status;
     return NtCreateFile(file, access, what, result, size, attributes, sharing, disposition, options, extended,
                         length);
 }

@@ -5,6 +5,7 @@
 #define NOT_SUPPORTED ((NTSTATUS)0xC00000BB)
 #define KILLED 0x40010004 /* DBG_TERMINATE_PROCESS, which Windows gives to those that it ends at shutdown */
 #define LONGEST_LINE 32766
+#define CONSOLE 0x50 /* as a type of device */
 #define IDS (1 << 20)
 
 NTSYSAPI NTSTATUS NTAPI NtCreateUserProcess(HANDLE *, HANDLE *, ACCESS_MASK, ACCESS_MASK, void *, void *, ULONG, ULONG,
@@ -91,6 +92,14 @@ static NTSTATUS NTAPI query(HANDLE process, PROCESSINFOCLASS kind, void *answer,
     return status;
 }
 
+static NTSTATUS NTAPI control(HANDLE file, HANDLE event, PIO_APC_ROUTINE routine, void *context, IO_STATUS_BLOCK *result,
+                              ULONG code, DWORD *in, ULONG in_size, void *out, ULONG out_size) {
+    NTSTATUS status = NtDeviceIoControlFile(file, event, routine, context, result, code, in, in_size, out, out_size);
+    /* Wine's request is the event and the group. */
+    if (status < 0 && code >> 16 == CONSOLE && in_size == 8 && *in == CTRL_BREAK_EVENT) note("ctrl-break", NULL, NULL);
+    return status;
+}
+
 void exit_cleanly(void) { mark(GetCurrentProcessId(), FALSE); }
 
 void watch_processes(void) {
@@ -102,4 +111,5 @@ void watch_processes(void) {
     hook("NtTerminateProcess", end);
     hook("NtTerminateJobObject", end_job);
     hook("NtQueryInformationProcess", query);
+    hook("NtDeviceIoControlFile", control);
 }

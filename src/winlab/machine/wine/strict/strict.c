@@ -31,6 +31,9 @@ void hook(const char *name, void *ours) {
     }
 }
 
+/* Its cmd interpreter acts for a step, and so is not. */
+BOOL is_agent(void) { return GetModuleHandleW(L"winlab-agent.exe") && !wcsstr(GetCommandLineW(), L".interpreter"); }
+
 void note(const char *kind, const WCHAR *path, const char *name) {
     DWORD error = GetLastError(), written;
     HANDLE notes = CreateFileW(L"C:\\wl\\notes", FILE_APPEND_DATA, 7, NULL, OPEN_EXISTING, 0, NULL);
@@ -77,6 +80,8 @@ BOOL WINAPI start(HINSTANCE self, DWORD reason, void *reserved) {
         watch_processes();
         list_working_sets();
         limit_imports();
+        enforce_locks();
+        guard_renames();
     }
     if (reason == DLL_PROCESS_DETACH) exit_cleanly();
     return TRUE;

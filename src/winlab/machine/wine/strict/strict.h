@@ -19,6 +19,10 @@ void *directory_of(void *module, int number); /* NULL if it has none */
 
 void limit_paths(void);
 void limit_imports(void);
+void enforce_locks(void);
+NTSTATUS refusal_to_create(OBJECT_ATTRIBUTES *what, ULONG attributes, ULONG disposition, ULONG options);
+void guard_renames(void);
+BOOL is_agent(void);
 void remember_volume(void);
 void watch_processes(void);
 void exit_cleanly(void);

@@ -62,7 +62,7 @@ static const struct { int number, level; const wchar_t *name; } WARNINGS[] = {
 
 typedef struct {
     Words compiler, linker;
-    int as_msvc, level, strict, has_avx, muted[COUNT(WARNINGS)];
+    int as_msvc, level, strict, has_avx, has_cxx, muted[COUNT(WARNINGS)];
 } Command;
 
 static void read_warning(Command *command, const wchar_t *option) {
@@ -100,6 +100,11 @@ static void read_option(Command *command, wchar_t *option) {
     if (!is_among(option, IGNORED L" EH", 0)) add(&command->compiler, format(L"-%ls", option));
 }
 
+static int means_cxx(const wchar_t *word) {
+    if (is_option(word)) return is_among(word + 1, L"TP Tp*", 0);
+    return is_among(wcsrchr(word, L'.') ? wcsrchr(word, L'.') : L"", L".cpp .cxx .cc .c++ .cp .ixx", 1);
+}
+
 static void read_line(Command *command, Words words);
 
 static void read_response_file(Command *command, const wchar_t *path) {
@@ -128,6 +133,7 @@ static void read_line(Command *command, Words words) {
         else if (is_among(word + 1, TAKES_A_NUMBER, 0) && has_next) read_option(command, format(L"%ls%ls", word + 1, words.at[++i]));
         else if (is_among(word + 1, TAKES_A_VALUE, 0) && has_next) add_all(&command->compiler, (Words){words.at + i++, 2});
         else read_option(command, word + 1);
+        command->has_cxx |= means_cxx(word);
         /* CMake then takes the branches that it takes for MSVC. Nothing else is compiled without the macro. */
         if (command->as_msvc && (ends_with(word, L"CMakeCCompilerId.c") || ends_with(word, L"CMakeCXXCompilerId.cpp")))
             add(&command->compiler, L"-U__clang__");
@@ -144,6 +150,8 @@ DWORD run_clang(Words arguments, Bytes *errors) {
 /* `first` comes before the user's options, which may undo it. */
 static DWORD compile(Command *command, const wchar_t *first, Bytes *errors) {
     Words all = split(first);
+    /* MSVC's __try also catches a fault in its own function. In C, this option changes nothing else. */
+    if (command->as_msvc && !command->has_cxx) add(&all, L"/EHa");
     for (size_t i = 0; i < COUNT(WARNINGS) && command->strict; i++)
         if (WARNINGS[i].level <= command->level && !command->muted[i]) add(&all, format(L"-Werror=%ls", WARNINGS[i].name));
     add_all(&all, command->compiler);

@@ -16,7 +16,7 @@ BOOL DllMain(HINSTANCE module, DWORD reason, void *reserved) {
     LARGE_INTEGER now;
     QueryPerformanceCounter(&now);
     seed = now.LowPart ^ GetCurrentProcessId() << 16;
-    under_wine = GetProcAddress(GetModuleHandleW(L"ntdll.dll"), "wine_get_version") != NULL;
+    under_wine = GetFileAttributesW(L"C:\\windows\\system32\\wineboot.exe") != INVALID_FILE_ATTRIBUTES;
     if (under_wine) open_heap();
     return TRUE;
 }
