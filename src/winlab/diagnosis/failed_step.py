@@ -1,19 +1,23 @@
 """The diagnosis of a cell's failed step: from its log, the binary that did not load, and what it lacks."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from winlab.catalog.load import load_catalog
 from winlab.diagnosis.binaries.failed_step import inspection_of
 from winlab.diagnosis.causes import NARROW
+from winlab.diagnosis.compiler_errors import first_compiler_error
 from winlab.diagnosis.diagnose import diagnose_log
-from winlab.diagnosis.wine_limits import limit_behind, refused_path
+from winlab.diagnosis.wine_limits import absent_program, limit_behind, refused_path
 from winlab.planning.cell import Cell, Needs
 from winlab.results.records import Evidence, Failure, StepResult
 from winlab.toolchains.cuda.limits import limit_of_cuda
 from winlab.toolchains.llvm.limits import limit_met
 from winlab.toolchains.msvc.limits import limit_of_msvc
+
+NOTHING_COMPILED = "the build installed no compiled module"  # says the step that `init` writes
 
 _FAILURES_TO_LOAD = ("dll-not-found", "dll-entry-point-missing", "arch-mismatch", "unknown")
 _LACKS = ("unknown", "build-tool-missing", "build-dependency-missing")
@@ -37,7 +41,9 @@ class StepDiagnosis:
     limit: str | None  # of the toolset or of Wine, if the step failed because of one, and the way past it
 
 
-def diagnose_step(cell: Cell, step: StepResult, run_folder: Path) -> StepDiagnosis:
+def diagnose_step(
+    cell: Cell, step: StepResult, run_folder: Path, before: Sequence[StepResult] = ()
+) -> StepDiagnosis:
     log = run_folder / step.log
     found, inspection = diagnose_log(log, exit_code=step.exit_code, axes=cell.axes), inspection_of(log)
     cause, fix, others = found.cause, found.fix, found.others
@@ -46,6 +52,8 @@ def diagnose_step(cell: Cell, step: StepResult, run_folder: Path) -> StepDiagnos
     if inspection and inspected and (may_not_load or inspected == "vc-runtime-too-old"):
         cause, fix, others = inspection["cause"], inspection["fix"], ()  # the files tell more than Windows
     lines, toolset = [text for _, text in found.evidence], cell.needs.toolset
+    if cause in _LACKS and "[WinError 2]" in "".join(lines) and (program := absent_program(log)):
+        lines.append(f"'{program}' is not recognized as an internal command")  # as cmd would have said
     limit = limit_met(lines, toolset.name, log) if toolset and toolset.family == "llvm" else None
     limit = limit_of_msvc(lines, toolset.name) if toolset and toolset.family == "msvc" else limit
     limit = limit or (None if cause == cell.expected else limit_of_cuda(log, cell.needs))
@@ -54,6 +62,10 @@ def diagnose_step(cell: Cell, step: StepResult, run_folder: Path) -> StepDiagnos
         cause, fix = "path-too-long", _LONG_PATH.format(len(path))
     if cause == "unknown" and step.exit_code == 3 and not found.evidence[1:] and toolset:
         fix = "A program that calls abort(), as a failed assert does, ends with 3."
+    builds = (each for each in reversed(before) if first_compiler_error(run_folder / each.log))
+    if NOTHING_COMPILED in "".join(lines) and (build := next(builds, None)):
+        hidden = diagnose_step(cell, build, run_folder)
+        limit, fix = hidden.limit, f"The step {build.name} went on after an error. {hidden.failure.fix or ''}"
     failure = Failure(
         step=step.name,
         evidence=tuple(Evidence(line=line, text=text) for line, text in found.evidence),

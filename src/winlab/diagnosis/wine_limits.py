@@ -146,6 +146,13 @@ def refused_path(log: Path, evidence: Sequence[str]) -> str | None:
     return next((path for path in paths if of_cmd or PureWindowsPath(path).name in text), None)
 
 
+def absent_program(log: Path) -> str | None:
+    """The last that the step tried to start, and that is on no PATH."""
+    # Windows tries the line's first word, then its first two, and so on.
+    names = [note.path for note in _notes_of(log) or () if note.kind == "absent" and " " not in note.path]
+    return names[-1] if names else None
+
+
 def _limits_of(note: Note, endings: str) -> Iterator[Limit]:
     kind, path, name = astuple(note)
     library = PureWindowsPath(path).name.lower()

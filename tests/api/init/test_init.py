@@ -246,6 +246,20 @@ def test_toxs_defaults_and_a_list_of_requirements_that_names_another_are_read(ce
     assert "`gen`" in cells_for.comments
 
 
+def test_pins_of_tools_that_no_test_needs_are_dropped_and_coverage_is_not_judged(cells_for):
+    pyproject = """[tool.pytest.ini_options]\naddopts = "--cov"\n[tool.cibuildwheel]\ntest-command = "pytest"
+    test-requires = ["--no-deps", "-r", "r.txt"]"""
+    files = {"r.txt": "sphinx==9\ncoverage==7.6.1\nsix==1.16", "tests/test_types.py": "import mypy.api\n"}
+    cell = cells_for({"setup.py": SETUP % "", "pyproject.toml": pyproject, **files})[0]
+    assert cell.needs.pip == ("pytest", "pytest-cov", "coverage", "six==1.16")
+    assert scripts(cell)["test"].endswith("--ignore=tests/test_types.py --no-cov tests")
+
+
+def test_a_discovery_that_would_find_nothing_is_replaced(cells_for):
+    files = {"tox.ini": "[testenv]\ncommands = python -m unittest", "tests/test_m.py": "import unittest"}
+    assert scripts(cells_for({"setup.py": SETUP % "", **files})[0])["test"].endswith("-s tests -t tests")
+
+
 def test_an_old_cmake_project_whose_tests_are_optional_gets_the_switches_for_both(cells_for):
     text = 'cmake_minimum_required(VERSION 2.8.12)\noption(X_FUZZ_TESTS "" OFF)\noption(X_BUILD_TESTS "" OFF)'
     configure = scripts(cells_for({"CMakeLists.txt": text})[0])["configure"]

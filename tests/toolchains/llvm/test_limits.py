@@ -26,6 +26,21 @@ def test_a_build_that_needs_visual_studio_is_unavailable_and_told_the_toolset_th
         assert "vs2022" in cell["reason"]
 
 
+HIDDEN = """
+matrix: {toolset: [llvm-19], python: [3.11], how: [subprocess, fallback]}
+steps:
+  - {when: {how: subprocess}, name: start, shell: python, run: "from subprocess import *; run('nmake a')"}
+  - {name: build, run: cl /c atl.cpp || echo falling back}
+  - {name: import, shell: python, run: "assert [], 'the build installed no compiled module'"}
+"""
+
+
+def test_a_limit_is_found_behind_a_nameless_error_and_behind_a_fallback(lab_run):
+    started, fell_back = lab_run(HIDDEN, files={"atl.cpp": "#include <atlbase.h>"}).cells.values()
+    assert (started["status"], "NMake" in started["reason"]) == ("unavailable", True)
+    assert (fell_back["status"], "ATL" in fell_back["reason"]) == ("unavailable", True)
+
+
 def test_plan_knows_that_nvcc_needs_msvc(tmp_path):
     write_project(tmp_path, "matrix: {toolset: [llvm-19], cuda: [12.4]}\nsteps: [{run: nvcc -c k.cu}]")
     said = " ".join(winlab("plan", cwd=tmp_path).stdout.split())
@@ -46,6 +61,7 @@ def test_plan_knows_that_nvcc_needs_msvc(tmp_path):
         ),
         ("fatal error: UTF-16 (LE) byte order mark detected in 'a.cpp'", "UTF-8"),
         ("a.cpp(2,1): error: no type named 'jthread' in namespace 'std'", "libc++ lacks"),
+        ("a.c(7,6): error: typedef redefinition with different types ('long' vs 'int')", "typedef"),
         ("lld-link: error: undefined symbol: _udiv128", "intrinsic"),
         ("zig: error: invalid value 'shift_jis' in '-finput-charset=shift_jis'", "character sets"),
         ("lld-link: error: undefined symbol: void __cdecl std::_Xlength_error(char const *)", "C++ library"),

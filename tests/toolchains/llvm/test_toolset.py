@@ -193,6 +193,9 @@ ACCEPTED = {
     ),
     "a_warning_of_clangs_own": case("static int f(int n) { return n || n && 2; }", "cl /c /W4 /WX a.c"),
     "intrinsics_without_arch": case(INTRINSICS, "cl a.c", PROGRAM),
+    "avx512_without_arch": case(
+        "#include <immintrin.h>\nvoid f(__m512i *p) { *p = _mm512_permutexvar_epi8(*p, *p); }"
+    ),
     "one_header_by_two_names": case(
         '#include "b.h"\n#include "sub/../B.H"\n', **{"b.h": "#pragma once\nint n = 1;", "sub/c.h": ""}
     ),

@@ -86,7 +86,8 @@ class Cibuildwheel:
         options, source = self._options(python), "cibuildwheel's test-command"
         lines = strings(options.get("test-requires"))
         if len(lines) == 1 and not _is_requirement(lines[0]):  # one string of arguments for pip
-            lines = list(pip_lines(_words(lines[0])))
+            lines = _words(lines[0])
+        lines = list(pip_lines(lines))
         lines += [f"--group {name}" for name in _names(options.get("test-groups"))]
         for command in read_commands(
             strings(options.get("before-test")), "cibuildwheel's before-test", self._metadata

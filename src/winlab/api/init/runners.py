@@ -27,7 +27,11 @@ _RUNS_TESTS = re.compile(
 _HELPER = re.compile(
     r"(?m)^(?:from (?:\.|tests?\.)?|import )(_?(?:helpers?|utils?|common|support|conftest))\b"
 )
-_RUNS_A_LINTER = re.compile(r"""\(\s*\[\s*["'](pyright|mypy|flake8|ruff|pylint|black)["']\s*[,\]]""")
+_RUNS_A_LINTER = re.compile(
+    r"""(?:\(\s*\[\s*["']|^ *import |^ *from )(pyright|mypy|flake8|ruff|pylint|black)"""
+    r"""(?:["']\s*[,\]]|[. \n])""",
+    re.M,
+)
 _MOST_MODULES = 12  # that a command names one by one
 
 
@@ -69,6 +73,8 @@ class Runners:
             return None
         if missing := missing_file(command, self._metadata):
             raise NotCarriedError(f"this folder has no {missing}")
+        if self._discovers_nothing(command):
+            raise NotCarriedError("it would find no tests in this folder")
         if not self._flat or command.cwd:
             return command
         if self._reads_the_source_folder(command):
@@ -82,6 +88,14 @@ class Runners:
         if not self._places:
             return None
         return self._unittest() or self._pytest(Command(("pytest",)))
+
+    def _discovers_nothing(self, command: Command) -> bool:
+        """A source package often lacks the `__init__.py` of its tests."""
+        arguments, top = command.after("unittest"), self._folder / command.cwd
+        if arguments is None or any(word not in ("discover", "-v", "-b", "-q", "-f") for word in arguments):
+            return False
+        found = (file.relative_to(top).parents[:-1] for file in top.rglob("test*.py"))
+        return not any(all(_is_package(top / folder) for folder in folders) for folders in found)
 
     def _reads_the_source_folder(self, command: Command) -> bool:
         if (arguments := command.after("unittest")) is None:
@@ -117,6 +131,8 @@ class Runners:
         options += [
             f"--ignore={Path(os.path.relpath(file, base)).as_posix()}" for file in self._incomplete(paths)
         ]
+        if re.search(r"(^|\s)--cov\b", self.pytest_options):  # some tests are skipped on Windows
+            options.append("--no-cov")
         if "import-mode" not in " ".join([*options, self.pytest_options]):
             options[:0] = self._import_mode(paths)
         env = {

@@ -28,6 +28,7 @@ _FIXTURES = {"benchmark": "pytest-benchmark", "mocker": "pytest-mock", "subtests
 _OFTEN_UNDECLARED = {"hypothesis", "mock", "numpy", "pytest", "setuptools"}
 _NOT_FOR_TESTS = re.compile(
     r"docs?|lint|typing|mypy|flake8|cibuildwheel|tox.*|pre-commit|twine|pip|uv|codecov|coveralls"
+    r"|sphinx.*|furo|ruff|black|isort|pylint|pyright"
 )
 
 
@@ -48,7 +49,7 @@ def find_tests(metadata: Metadata, declared: Iterable[TestSettings]) -> Tests | 
     """By the first of the project's files that runs any; failing that, by convention."""
     runners, first = Runners(metadata), None
     for settings in declared:
-        first = first or settings
+        first = first if first and (first.requirements or first.extras) else settings
         metadata.comments.extend(settings.remarks)
         if commands := list(_carried(settings, runners, metadata)):
             break
@@ -153,10 +154,20 @@ def _expanded(lines: Iterable[str], metadata: Metadata, depth: int = 5) -> Itera
         file = re.fullmatch(r"(?:-r|--requirement)\s*(.+)", line)
         if line.startswith("--group "):
             yield from metadata.group(line.removeprefix("--group "))
-        elif file and depth and metadata.has(file[1]) and _problem(line, metadata):  # one with `-e .`, say
+        elif file and depth and metadata.has(file[1]) and _cannot_stand(file[1], metadata):
             yield from _expanded(_lines_of(file[1], metadata), metadata, depth - 1)
+        elif pinned := re.match(r"(coverage(?:\[toml\])?) *==", line):
+            yield pinned[1]  # an old release has no wheel for a new Python
         elif line:
             yield f"-r {file[1]}" if file else line
+
+
+def _cannot_stand(file: str, metadata: Metadata) -> bool:
+    """It has `-e .`, say, or pins a tool that no test needs and that some Python may not get."""
+    pinned = (_name(line) for line in _lines_of(file, metadata) if "==" in line)
+    return bool(_problem(f"-r {file}", metadata)) or any(
+        name == "coverage" or _NOT_FOR_TESTS.fullmatch(name) for name in pinned
+    )
 
 
 def _lines_of(file: str, metadata: Metadata) -> Iterator[str]:

@@ -56,7 +56,7 @@ def judge(cell: Cell, done: Sequence[StepResult], run_folder: Path) -> Verdict:
         return Verdict("passed", f"{cell.expected} was expected, but it passed", unexpected=True)
     if failed is None:
         return Verdict("passed")
-    found = diagnose_step(cell, failed, run_folder)
+    found = diagnose_step(cell, failed, run_folder, done[: done.index(failed)])
     reason = f"{failed.name} {ending(failed)}"
     if found.limit:
         return Verdict("unavailable", f"{reason}: {found.limit}")

@@ -45,7 +45,10 @@ _LIMITS = {
         r"could not open '(?:w?setargv|binmode|commode|noarg|noenv|newmode|threadlocale|invalidcontinue)\.obj"
     ),
     "#import of type libraries": r"#import of type library is an unsupported Microsoft feature",
-    "AVX-512 intrinsics without /arch:AVX512": r"(?:requires|needs) target feature '?(?:avx512|amx|evex)",
+    "AMX or newest AVX-512 intrinsics": r"(?:requires|needs) target feature '?(?:avx512|amx|evex)",
+    "C mode in which, as in MSVC's, a typedef may change between int and long": (
+        r"typedef redefinition with different types \((?:'(?:unsigned )?(?:int|long)'(?: vs |\))){2}"
+    ),
     "character sets but UTF-8 and Windows-1252": (
         r"UTF-(?:16|32) \([LB]E\) byte order mark detected"
         r"|invalid value '[^']*' in '[/-](?:source|execution|finput|fexec)-charset"

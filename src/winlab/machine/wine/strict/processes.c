@@ -12,6 +12,7 @@ NTSYSAPI NTSTATUS NTAPI NtCreateUserProcess(HANDLE *, HANDLE *, ACCESS_MASK, ACC
                                             RTL_USER_PROCESS_PARAMETERS *, void *, void *);
 NTSYSAPI NTSTATUS NTAPI RtlCreateProcessParametersEx(void *, void *, void *, void *, void *, void *, void *, void *,
                                                      void *, void *, ULONG);
+NTSYSAPI ULONG NTAPI RtlDosSearchPath_U(const WCHAR *, const WCHAR *, const WCHAR *, ULONG, WCHAR *, WCHAR **);
 NTSYSAPI NTSTATUS NTAPI NtTerminateProcess(HANDLE, NTSTATUS);
 NTSYSAPI NTSTATUS NTAPI NtQueryInformationJobObject(HANDLE, JOBOBJECTINFOCLASS, void *, ULONG, ULONG *);
 NTSYSAPI NTSTATUS NTAPI NtTerminateJobObject(HANDLE, NTSTATUS);
@@ -100,6 +101,13 @@ static NTSTATUS NTAPI control(HANDLE file, HANDLE event, PIO_APC_ROUTINE routine
     return status;
 }
 
+/* The error of a program that is not found does not name it. */
+static ULONG NTAPI search(const WCHAR *folders, const WCHAR *name, const WCHAR *ending, ULONG size, WCHAR *found, WCHAR **part) {
+    ULONG length = RtlDosSearchPath_U(folders, name, ending, size, found, part);
+    if (!length && ending && !_wcsicmp(ending, L".exe")) note("absent", name, NULL);
+    return length;
+}
+
 void exit_cleanly(void) { mark(GetCurrentProcessId(), FALSE); }
 
 void watch_processes(void) {
@@ -112,4 +120,5 @@ void watch_processes(void) {
     hook("NtTerminateJobObject", end_job);
     hook("NtQueryInformationProcess", query);
     hook("NtDeviceIoControlFile", control);
+    hook("RtlDosSearchPath_U", search);
 }

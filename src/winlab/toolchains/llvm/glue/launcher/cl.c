@@ -60,6 +60,9 @@ static const struct { int number, level; const wchar_t *name; } WARNINGS[] = {
     L"-march=haswell -maes -msha -madx -mrdseed -mprfchw /clang:-ffp-contract=off -U__SSE3__ -U__SSSE3__ " \
     L"-U__SSE4_1__ -U__SSE4_2__ -U__FMA__ -U__BMI__ -U__BMI2__ -U__AES__ -U__SHA__"
 
+/* Only where the code asks for it, since this processor may lack it. */
+#define AND_AVX512 L" -march=icelake-server -mtune=generic /clang:-mprefer-vector-width=256 /clang:-fno-vectorize /clang:-fno-slp-vectorize"
+
 typedef struct {
     Words compiler, linker;
     int as_msvc, level, strict, has_avx, has_cxx, muted[COUNT(WARNINGS)];
@@ -180,6 +183,8 @@ DWORD cl(Words given, int as_msvc) {
     DWORD code = compile(&command, L"", &errors);
     if (code && as_msvc && strstr(errors.at, " target feature "))
         code = compile(&command, command.has_avx ? EVERY_INTRINSIC : EVERY_INTRINSIC L" -U__AVX__ -U__AVX2__", &errors);
+    if (code && as_msvc && strstr(errors.at, " target feature 'avx512"))
+        code = compile(&command, EVERY_INTRINSIC AND_AVX512, &errors);
     say(errors);
     return code;
 }
