@@ -72,6 +72,7 @@ FORMS = {
     "pytest": "____ test_{n} ____\n\n>   work()\n_ _ _ _ _ _ \n\nE   {line}\n\nt.py:3: Error\n",
     "pytest, short": "FAILED t.py::test_{n} - {line}\n",
     "pytest, in lines": "=== FAILURES ===\nC:\\t.py:{n}: {line}\n",
+    "pytest, in colour": "\x1b[31m____ test_{n} ____\x1b[0m\n\x1b[1m\x1b[31mE   {line}\x1b[0m\n\nt.py:3\n",
     "unittest": "=========\nERROR: test_{n} (t.T)\n---------\nTraceback (most recent call last):\n{line}\n\n",
     "CTest": "    Start {n}: t\n{n}/2 Test #{n}: t ....***Failed    0.01 sec\n{line}\n\n",
 }

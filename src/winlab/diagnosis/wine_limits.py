@@ -191,7 +191,7 @@ def _notes_of(log: Path) -> list[Note] | None:
 def _tail(log: Path) -> str:
     with log.open("rb") as file:
         file.seek(max(0, log.stat().st_size - _TAIL))
-        return file.read().decode(errors="replace").replace("\r", "")
+        return re.sub(r"\r|\x1b\[[\d;]*m", "", file.read().decode(errors="replace"))
 
 
 def _failed_tests(text: str) -> Iterator[str]:

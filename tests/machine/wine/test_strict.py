@@ -14,7 +14,7 @@ from tests.running import WINLAB, wait_until, write_project
 from winlab.machine.wine.prefix import runs_32_bits
 
 CHECKS = r"""
-import ctypes, json, msvcrt, os, shutil, sqlite3, subprocess, sys, tempfile, _winapi
+import ctypes, json, msvcrt, os, shutil, sqlite3, subprocess, sys, tempfile, threading, _winapi
 from pathlib import Path
 
 def sized(length, folder=os.getcwd()):
@@ -34,6 +34,15 @@ def ended_by_its_job():
     kernel32.AssignProcessToJobObject(job := kernel32.CreateJobObjectW(None, None), int(child._handle))
     kernel32.TerminateJobObject(job, 0)
     assert child.wait() == 0
+
+def ended_with_its_children():
+    code = "import subprocess, sys; subprocess.call([sys.executable, '-Sc', 'print(flush=True); input()'])"
+    child = subprocess.Popen([sys.executable, "-Sc", code], stdin=-1, stdout=-1)
+    child.stdout.readline()
+    subprocess.check_call(f"taskkill /PID {child.pid} /T /F", stdout=-3)
+    reader = threading.Thread(target=child.stdout.read, daemon=True)
+    reader.start(), reader.join(60)
+    assert not reader.is_alive()
 
 def script():
     Path("script.exe").write_text("#!/bin/sh\n")
@@ -139,6 +148,7 @@ EXPECTED = {
     "a whole program": (r"subprocess.check_call(r'new\main.exe')", "ok"),
     "a process that another ends with 0": ("ended_with_0()", "ok"),
     "one that its job ends with 0": ("ended_by_its_job()", "ok"),
+    "taskkill /T": ("ended_with_its_children()", "ok"),
     "the code page of a pipe": ("print_to_a_pipe()", "ok"),
     "its own working set": ("working_set()", "ok"),
     "tar": ("tar()", "ok"),

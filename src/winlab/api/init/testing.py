@@ -68,7 +68,7 @@ def find_tests(metadata: Metadata, declared: Iterable[TestSettings]) -> Tests | 
             "pytest",
             *(plugin for option, plugin in _PLUGINS.items() if re.search(rf"(^| ){option}", words)),
         ]
-        if not (extras or requirements):
+        if not (extras or any(line.startswith("-r") for line in requirements)):
             needed += _plugins_for_fixtures(runners.code)
     if "pytest-benchmark" in needed:  # each then runs once, as a test
         commands = [_with_option(command, "--benchmark-disable") for command in commands]

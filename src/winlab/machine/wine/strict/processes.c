@@ -6,6 +6,7 @@
 #define KILLED 0x40010004 /* DBG_TERMINATE_PROCESS, which Windows gives to those that it ends at shutdown */
 #define LONGEST_LINE 32766
 #define CONSOLE 0x50 /* as a type of device */
+#define LIST_SIZE (1 << 22)
 #define IDS (1 << 20)
 
 NTSYSAPI NTSTATUS NTAPI NtCreateUserProcess(HANDLE *, HANDLE *, ACCESS_MASK, ACCESS_MASK, void *, void *, ULONG, ULONG,
@@ -13,10 +14,12 @@ NTSYSAPI NTSTATUS NTAPI NtCreateUserProcess(HANDLE *, HANDLE *, ACCESS_MASK, ACC
 NTSYSAPI NTSTATUS NTAPI RtlCreateProcessParametersEx(void *, void *, void *, void *, void *, void *, void *, void *,
                                                      void *, void *, ULONG);
 NTSYSAPI ULONG NTAPI RtlDosSearchPath_U(const WCHAR *, const WCHAR *, const WCHAR *, ULONG, WCHAR *, WCHAR **);
+NTSYSAPI NTSTATUS NTAPI NtOpenProcess(HANDLE *, ACCESS_MASK, OBJECT_ATTRIBUTES *, CLIENT_ID *);
 NTSYSAPI NTSTATUS NTAPI NtTerminateProcess(HANDLE, NTSTATUS);
 NTSYSAPI NTSTATUS NTAPI NtQueryInformationJobObject(HANDLE, JOBOBJECTINFOCLASS, void *, ULONG, ULONG *);
 NTSYSAPI NTSTATUS NTAPI NtTerminateJobObject(HANDLE, NTSTATUS);
 
+static DWORD opened; /* the last process, since taskkill's handle may not be asked for its id */
 static DWORD overlong; /* of each thread: whether the last command line was, which Wine would cut */
 
 /* Shared by all processes. For each id: it has started, and neither it nor another program has ended it. */
@@ -69,12 +72,39 @@ static NTSTATUS NTAPI create(HANDLE *process, HANDLE *thread, ACCESS_MASK proces
     return status;
 }
 
+/* Wine's taskkill takes /T, and ends only the one process. */
+static BOOL ends_trees(void) {
+    const WCHAR *line = GetCommandLineW();
+    for (; GetModuleHandleW(L"taskkill.exe") && (line = wcschr(line, ' ')); line++)
+        if ((line[1] == '/' || line[1] == '-') && (line[2] | 32) == 't' && line[3] <= ' ') return TRUE;
+    return FALSE;
+}
+
+static void end_children(DWORD parent, NTSTATUS code) {
+    SYSTEM_PROCESS_INFORMATION *all = VirtualAlloc(NULL, LIST_SIZE, MEM_COMMIT, PAGE_READWRITE), *each = all;
+    for (BOOL more = !NtQuerySystemInformation(SystemProcessInformation, all, LIST_SIZE, NULL); more;) {
+        DWORD id = (ULONG_PTR)each->UniqueProcessId;
+        BOOL is_child = (ULONG_PTR)each->InheritedFromUniqueProcessId == parent && id != GetCurrentProcessId();
+        HANDLE child = is_child ? OpenProcess(PROCESS_TERMINATE, FALSE, id) : NULL;
+        if (child && !NtTerminateProcess(child, code)) end_children(id, code);
+        more = each->NextEntryOffset;
+        each = AT(each, each->NextEntryOffset);
+    }
+    VirtualFree(all, 0, MEM_RELEASE);
+}
+
 static NTSTATUS NTAPI end(HANDLE process, NTSTATUS code) {
+    if (process && process != GetCurrentProcess() && ends_trees()) end_children(opened, code);
     PROCESS_BASIC_INFORMATION basics;
     if (!code && !NtQueryInformationProcess(process, ProcessBasicInformation, &basics, sizeof basics, NULL)) {
         if (basics.ExitStatus == STILL_ACTIVE) mark(basics.UniqueProcessId, FALSE);
     }
     return NtTerminateProcess(process, code);
+}
+
+static NTSTATUS NTAPI open(HANDLE *process, ACCESS_MASK access, OBJECT_ATTRIBUTES *how, CLIENT_ID *which) {
+    opened = (ULONG_PTR)which->UniqueProcess;
+    return NtOpenProcess(process, access, how, which);
 }
 
 static NTSTATUS NTAPI end_job(HANDLE job, NTSTATUS code) {
@@ -116,6 +146,7 @@ void watch_processes(void) {
     overlong = TlsAlloc();
     hook("RtlCreateProcessParametersEx", prepare);
     hook("NtCreateUserProcess", create);
+    hook("NtOpenProcess", open);
     hook("NtTerminateProcess", end);
     hook("NtTerminateJobObject", end_job);
     hook("NtQueryInformationProcess", query);
