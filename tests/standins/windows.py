@@ -13,6 +13,7 @@ from winlab.guest.batch.wine import TAR, WINES_OWN_CMD
 from winlab.home import home
 from winlab.machine.bootstrap import agents_folder
 from winlab.machine.runtime import PROGRAM, agent_tree
+from winlab.machine.wine.cmd import cmd_for
 from winlab.machine.wine.prefix import Prefix, windows_path, wineserver
 from winlab.machine.wine.template import AGENT, template
 
@@ -108,6 +109,10 @@ def _copy_prefix(source, target):
 
 
 def _point_launchers_at_the_store(windows):
+    for program in windows.glob("sys*/cmd.exe"):
+        if program.read_bytes() == cmd_for(rf"{AGENT}\{PROGRAM}"):
+            program.unlink()  # it is a hard link
+            program.write_bytes(cmd_for(windows_path(agent_tree().files / PROGRAM)))
     """The programs that mend Wine start the local lab's agent, which a bare host lacks."""
     launcher, in_store = f"#!{AGENT}".encode(), f"#!{windows_path(agent_tree().files)}".encode()
     for program in [*windows.glob("sys*/*.exe"), *windows.glob("sys*/WindowsPowerShell/*/*.exe")]:

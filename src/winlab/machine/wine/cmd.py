@@ -64,7 +64,7 @@ def install(drive_c: Path, python: str) -> None:
     for folder in (system, system.with_name("syswow64")):
         for program in folder.glob("*.exe"):
             if program.stem == "cmd" and (system / f"{WINES_OWN_CMD}.exe").exists():
-                shutil.copyfile(CMD, program)
+                program.write_bytes(cmd_for(python))
             elif program.stem in _OURS:
                 _replace(program, shebang)
             elif program.stem in _SUSPECTS.split() and re.search(b"stub", program.read_bytes(), re.I):
@@ -76,6 +76,14 @@ def install(drive_c: Path, python: str) -> None:
     for name in _ABSENT.split():
         if not (program := system / (name if "." in name else f"{name}.exe")).exists():
             _replace(program, shebang, STUB_MARK)
+
+
+def cmd_for(python: str) -> bytes:
+    """cmd.exe, with the command of its interpreter in the room that it has for one."""
+    mark, command = (
+        text.encode("utf-16-le") for text in ("<interpreter>", f'"{python}" -m {INTERPRETER} cmd.exe ')
+    )
+    return CMD.read_bytes().replace(mark.ljust(len(command), b"\0"), command)
 
 
 def set_aside_if_faulty(drive_c: Path, start: Start, python: str) -> None:

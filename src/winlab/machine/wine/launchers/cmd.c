@@ -2,7 +2,6 @@
    times as fast: Python's question for the version of Windows, and the form in which CMake links. */
 #include "launcher.h"
 
-#define INTERPRETER L"C:\\wl\\agent\\winlab-agent.exe -m guest.batch.interpreter cmd.exe "
 #define BEFORE_A_LINK L"/C \"cd . && "
 #define AFTER_A_LINK L" && cd .\""
 #define LONGEST 8000 /* the interpreter judges lines near cmd's limit */
@@ -11,7 +10,8 @@
 NTSYSAPI LONG NTAPI RtlGetVersion(OSVERSIONINFOW *);
 int sprintf(char *, const char *, ...);
 
-static WCHAR command[SIZE(INTERPRETER) + 32768];
+WCHAR interpreter[512] = L"<interpreter>"; /* cmd.py writes its command here */
+static WCHAR command[SIZE(interpreter) + 32768];
 
 static void print_version(void) {
     static OSVERSIONINFOW windows = {sizeof windows};
@@ -49,7 +49,7 @@ void start(void) {
     /* Whoever ends this process ends the interpreter, but as on Windows not what that has started. */
     static JOBOBJECT_EXTENDED_LIMIT_INFORMATION limits = {
         .BasicLimitInformation.LimitFlags = JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE | JOB_OBJECT_LIMIT_SILENT_BREAKAWAY_OK};
-    HANDLE job = CreateJobObjectW(NULL, NULL), process = launch(wcscat(wcscpy(command, INTERPRETER), line), 0);
+    HANDLE job = CreateJobObjectW(NULL, NULL), process = launch(wcscat(wcscpy(command, interpreter), line), 0);
     SetInformationJobObject(job, JobObjectExtendedLimitInformation, &limits, sizeof limits);
     AssignProcessToJobObject(job, process);
     SetCurrentDirectoryW(L"C:\\"); /* or the script could not remove its first folder */

@@ -19,6 +19,7 @@ NTSYSAPI NTSTATUS NTAPI NtTerminateProcess(HANDLE, NTSTATUS);
 NTSYSAPI NTSTATUS NTAPI NtQueryInformationJobObject(HANDLE, JOBOBJECTINFOCLASS, void *, ULONG, ULONG *);
 NTSYSAPI NTSTATUS NTAPI NtTerminateJobObject(HANDLE, NTSTATUS);
 
+static BOOL ends_trees;
 static DWORD opened; /* the last process, since taskkill's handle may not be asked for its id */
 static DWORD overlong; /* of each thread: whether the last command line was, which Wine would cut */
 
@@ -72,12 +73,10 @@ static NTSTATUS NTAPI create(HANDLE *process, HANDLE *thread, ACCESS_MASK proces
     return status;
 }
 
-/* Wine's taskkill takes /T, and ends only the one process. */
-static BOOL ends_trees(void) {
-    const WCHAR *line = GetCommandLineW();
-    for (; GetModuleHandleW(L"taskkill.exe") && (line = wcschr(line, ' ')); line++)
-        if ((line[1] == '/' || line[1] == '-') && (line[2] | 32) == 't' && line[3] <= ' ') return TRUE;
-    return FALSE;
+/* Wine's taskkill refuses /T, so that is taken off its line and done here. */
+static void take_over_trees(void) {
+    for (WCHAR *at = GetCommandLineW(); (at = wcschr(at, ' ')); at++)
+        if ((at[1] == '/' || at[1] == '-') && (at[2] | 32) == 't' && at[3] <= ' ') at[1] = at[2] = ' ', ends_trees = TRUE;
 }
 
 static void end_children(DWORD parent, NTSTATUS code) {
@@ -94,7 +93,7 @@ static void end_children(DWORD parent, NTSTATUS code) {
 }
 
 static NTSTATUS NTAPI end(HANDLE process, NTSTATUS code) {
-    if (process && process != GetCurrentProcess() && ends_trees()) end_children(opened, code);
+    if (process && process != GetCurrentProcess() && ends_trees) end_children(opened, code);
     PROCESS_BASIC_INFORMATION basics;
     if (!code && !NtQueryInformationProcess(process, ProcessBasicInformation, &basics, sizeof basics, NULL)) {
         if (basics.ExitStatus == STILL_ACTIVE) mark(basics.UniqueProcessId, FALSE);
@@ -144,6 +143,7 @@ void watch_processes(void) {
     HANDLE table = CreateFileMappingW(INVALID_HANDLE_VALUE, NULL, PAGE_READWRITE, 0, IDS, L"Global\\winlab-unfinished");
     unfinished = MapViewOfFile(table, FILE_MAP_WRITE, 0, 0, 0);
     overlong = TlsAlloc();
+    if (GetModuleHandleW(L"taskkill.exe")) take_over_trees();
     hook("RtlCreateProcessParametersEx", prepare);
     hook("NtCreateUserProcess", create);
     hook("NtOpenProcess", open);
