@@ -37,20 +37,19 @@ def measure() -> Iterator[Figure]:
     main += f"int main(void) {{ return {' + '.join(f'part{n}()' for n in PARTS)}; }}\n"
     files = {"CMakeLists.txt": CMAKE, "main.c": main} | {f"part{n}.c": part(n, 0) for n in PARTS}
     with tempfile.TemporaryDirectory() as scratch:
-        project, statuses = Path(scratch), []
+        project, cells = Path(scratch), []
         write_project(project, MATRIX, files)
 
         def run(*flags: str) -> float:
             def work() -> None:
-                statuses.append(
-                    json.loads(winlab("run", "--json", *flags, cwd=project).stdout)["cells"][0]["status"]
-                )
+                cells.extend(json.loads(winlab("run", "--json", *flags, cwd=project).stdout)["cells"])
 
             return seconds(work)
 
         run("--incremental")
         (project / "part7.c").write_text(part(7, 1))
         incremental, whole = run("--incremental"), run()
-    assert statuses == ["passed", "failed", "failed"], statuses
-    detail = f"{incremental:.1f} s against {whole:.1f} s, with the same verdict"
+    assert [cell["status"] for cell in cells] == ["passed", "failed", "failed"], cells
+    steps = sum(step["seconds"] for step in cells[1]["steps"])
+    detail = f"{incremental:.1f} s against {whole:.1f} s, with the same verdict; its steps took {steps:.1f} s"
     yield Figure("an incremental run after one edit, of a whole one", incremental / whole, 0.2, detail=detail)
