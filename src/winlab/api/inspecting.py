@@ -58,10 +58,9 @@ def _newest_wheel(release: str, python: str | None) -> tuple[Target, Path]:
     )
     free = bool(python and catalog.python(python).free_threaded)
     for version in versions:
+        target = Target(python=version, free_threaded=free)
         try:
-            return (target := Target(python=version, free_threaded=free)), _fetch(
-                release, target, dependencies=False
-            )[0]
+            return target, _fetch(release, target, dependencies=False)[0]
         except UnsatisfiableError:
             continue
     tried = versions[0] + "t" * free if python else f"{versions[-1]} to {versions[0]}"

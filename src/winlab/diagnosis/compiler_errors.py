@@ -8,6 +8,8 @@ from winlab.diagnosis.reading.keywords import Keywords
 from winlab.diagnosis.reading.passages import Evidence
 from winlab.diagnosis.reading.scanner import read_passages
 
+NOTHING_COMPILED = "the build installed no compiled module"  # says the step that `init` writes
+
 
 def first_compiler_error(log: Path) -> Evidence | None:
     with log.open("rb") as stream:

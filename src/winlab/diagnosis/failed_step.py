@@ -8,7 +8,7 @@ from pathlib import Path
 from winlab.catalog.load import load_catalog
 from winlab.diagnosis.binaries.failed_step import inspection_of
 from winlab.diagnosis.causes import NARROW
-from winlab.diagnosis.compiler_errors import first_compiler_error
+from winlab.diagnosis.compiler_errors import NOTHING_COMPILED, first_compiler_error
 from winlab.diagnosis.diagnose import diagnose_log
 from winlab.diagnosis.wine_limits import absent_program, limit_behind, refused_path
 from winlab.planning.cell import Cell, Needs
@@ -16,8 +16,6 @@ from winlab.results.records import Evidence, Failure, StepResult
 from winlab.toolchains.cuda.limits import limit_of_cuda
 from winlab.toolchains.llvm.limits import limit_met
 from winlab.toolchains.msvc.limits import limit_of_msvc
-
-NOTHING_COMPILED = "the build installed no compiled module"  # says the step that `init` writes
 
 _FAILURES_TO_LOAD = ("dll-not-found", "dll-entry-point-missing", "arch-mismatch", "unknown")
 _LACKS = ("unknown", "build-tool-missing", "build-dependency-missing")

@@ -11,6 +11,7 @@ from winlab.catalog.catalog import Catalog
 from winlab.errors import InputError, did_you_mean
 from winlab.planning.cell import Cell, Folder, Needs, Repository, Runner, Shell, Step
 from winlab.planning.combinations import Conditions, Includes, combinations, in_order, select, value_of
+from winlab.planning.folding import doubtful_words
 from winlab.planning.ids import cell_ids
 from winlab.planning.needs import check_values, fill_lines, needs_of, toolchain_of
 from winlab.planning.steps import fill_steps, unmatched_steps
@@ -76,7 +77,8 @@ class _CellFactory:
         self, matrix: Matrix, catalog: Catalog, lacks: Lacks, warnings: tuple[str, ...] = ()
     ) -> None:
         self.keys = keys = matrix.keys
-        self.matrix, self.catalog, self.warnings = matrix, catalog, warnings
+        self.catalog, self.warnings = catalog, warnings
+        self.written = [(step, doubtful_words(matrix, index)) for index, step in enumerate(keys.steps)]
         self.lacks = cache(lacks)
         self.conflict = cache(partial(conflict_of, catalog))
         self.with_steps = cache(_with_steps)
@@ -122,7 +124,7 @@ class _CellFactory:
 
     def _steps(self, axes: Axes) -> tuple[Step, ...]:
         runner: Runner = "gpu" if value_of(axes, "runner") == "gpu" else "cpu"
-        return fill_steps(self.matrix, self.whens.holding(axes), axes, runner)
+        return fill_steps([self.written[index] for index in self.whens.holding(axes)], axes, runner)
 
     def _judge(self, axes: Axes, needs: Needs, steps: tuple[Step, ...], expected: str | None) -> Readiness:
         conflict = self.conflict(needs)

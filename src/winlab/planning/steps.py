@@ -6,9 +6,9 @@ from pathlib import PureWindowsPath
 
 from winlab.planning.cell import Runner, Shell, Step
 from winlab.planning.combinations import Conditions
-from winlab.planning.folding import doubtful_words
 from winlab.planning.ids import folded, safe_name
 from winlab.spec.matrix import Matrix
+from winlab.spec.matrix_keys import StepKeys
 from winlab.spec.template import fill_or
 
 _SETUP_COMMAND = re.compile(
@@ -17,11 +17,11 @@ _SETUP_COMMAND = re.compile(
 
 
 def fill_steps(
-    matrix: Matrix, chosen: Iterable[int], axes: Mapping[str, str], runner: Runner
+    written: Iterable[tuple[StepKeys, tuple[str, ...]]], axes: Mapping[str, str], runner: Runner
 ) -> tuple[Step, ...]:
+    """Each step comes with the doubtful words of its folded lines."""
     steps: dict[str, Step] = {}  # by the name of its log, which must differ on any file system
-    for index in chosen:
-        keys = matrix.keys.steps[index]
+    for keys, doubtful in written:
         run, shell = keys.run.fill(axes), fill_or(keys.shell, axes, Step.shell)
         name = base = fill_or(keys.name, axes, None) or _name_for(run, shell)
         repeat = 1
@@ -39,7 +39,7 @@ def fill_steps(
             continue_on_error=fill_or(keys.continue_on_error, axes, False),
             runs_on=fill_or(keys.runs_on, axes, runner),
             junit=fill_or(keys.junit, axes, None),
-            folded=doubtful_words(matrix, index),
+            folded=doubtful,
         )
     return tuple(steps.values())
 

@@ -13,6 +13,7 @@ from winlab.api.init.commands import Command
 from winlab.api.init.project import Project, detect_project
 from winlab.api.schemas import schema_of
 from winlab.catalog.load import load_catalog
+from winlab.diagnosis.compiler_errors import NOTHING_COMPILED
 from winlab.errors import InputError, Place
 
 SCHEMA_FILE = "matrix.schema.json"
@@ -55,7 +56,9 @@ def _matrix_text(project: Project, folder_name: str) -> str:
     jinja.filters["comment"] = _comment
     name = re.sub(r"[^\w.+-]+", "-", folder_name).strip("-") or "project"
     template = jinja.get_template("matrix.yml.j2")
-    return template.render(project=project, name=name, toolset=TOOLSET, schema=SCHEMA_FILE)
+    return template.render(
+        project=project, name=name, toolset=TOOLSET, schema=SCHEMA_FILE, nothing_compiled=NOTHING_COMPILED
+    )
 
 
 def _scalar(value: object) -> str:

@@ -122,6 +122,7 @@ def wine_release() -> str:
     return said.stdout.strip()
 
 
+@functools.cache
 def runs_32_bits() -> bool:
     """Distributions package that half apart. A prefix that was made without it never gains it."""
     top = Path(wine()).parents[1]

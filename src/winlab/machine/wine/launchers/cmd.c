@@ -1,5 +1,5 @@
-/* The cmd.exe that starts winlab's interpreter. Two lines are so common that it runs them itself, which is ten
-   times as fast: Python's question for the version of Windows, and the form in which CMake links. */
+/* The cmd.exe that starts winlab's interpreter. Two lines are so common that it runs them itself, to save
+   starting it: Python's question for the version of Windows, and the form in which CMake links. */
 #include "launcher.h"
 
 #define BEFORE_A_LINK L"/C \"cd . && "
